@@ -1,0 +1,1 @@
+"""Speed and size, each measured beside what a user would otherwise run."""

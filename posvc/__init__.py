@@ -1,0 +1,1 @@
+"""POS-guided video captioning, from raw video to paper tables."""

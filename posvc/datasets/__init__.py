@@ -1,0 +1,1 @@
+"""Datasets, read into one form: clips with their captions."""

@@ -1,0 +1,38 @@
+"""The one form that every dataset is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """A whole video or a stretch of one, in seconds, with its captions as they were written."""
+
+    id: str
+    video: str
+    split: Split
+    captions: tuple[str, ...]
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A clip as the video stages see it: editing captions or splits does not change it."""
+
+    clip: str
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Video:
+    """A video file and its clips. `path` is None where no file was found."""
+
+    id: str
+    path: Path | None
+    segments: tuple[Segment, ...]

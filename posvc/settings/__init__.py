@@ -1,0 +1,1 @@
+"""Typed settings. Their defaults live in config.yaml."""

@@ -1,0 +1,71 @@
+"""Turn plain data into typed settings, with messages that name the key and the cure."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any, TypeVar, cast, get_args, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from posvc.errors import PosvcError
+
+T = TypeVar("T")
+
+
+def parse(kind: type[T], data: object, where: str = "") -> T:
+    """Check `data` against `kind`. `where` is the dotted key at which it stands."""
+    try:
+        return cast(T, _adapter(kind).validate_python(data))  # type: ignore[arg-type]
+    except ValidationError as error:
+        problems = error.errors()
+        # A misspelt key also shows as a missing one; only the misspelling helps.
+        unknown = [problem for problem in problems if _is_unknown_key(problem)]
+        lines = dict.fromkeys(_describe(kind, problem, where) for problem in unknown or problems)
+        raise PosvcError("\n".join(lines)) from None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}."
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _is_unknown_key(problem: ErrorDetails) -> bool:
+    return problem["type"] in ("unexpected_keyword_argument", "extra_forbidden")
+
+
+def _describe(kind: type, problem: ErrorDetails, where: str) -> str:
+    path = [str(part) for part in problem["loc"]]
+    key = ".".join([where, *path] if where else path)
+    if _is_unknown_key(problem):
+        return f"Unknown key '{key}'. {suggestion(path[-1], _keys_at(kind, path[:-1]))}"
+    if problem["type"] == "missing":
+        return f"The key '{key}' is missing. Add it."
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}"
+    return f"{key}: {problem['msg']}, not {problem['input']!r}."
+
+
+def _keys_at(kind: object, path: list[str]) -> set[str]:
+    """The keys that are valid at the end of `path`, which may pass through mappings."""
+    owners = list(_dataclasses_in(kind))
+    for step in path:
+        inner = [get_type_hints(owner).get(step) for owner in owners]
+        owners = [found for hint in inner for found in _dataclasses_in(hint)] or owners
+    return {field.name for owner in owners for field in fields(owner)}
+
+
+def _dataclasses_in(hint: object) -> Iterator[Any]:
+    if is_dataclass(hint):
+        yield hint
+    for argument in get_args(hint):
+        yield from _dataclasses_in(argument)

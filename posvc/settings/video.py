@@ -1,0 +1,43 @@
+"""Which frames are decoded, and how flow is computed from them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from posvc.settings.base import Bounds, Count, Settings
+
+FlowBackend = Literal["auto", "opencv-cuda", "triton", "cpu", "opencv"]
+Side = Annotated[int, Bounds(ge=16, le=2160)]
+Rate = Annotated[float, Bounds(gt=0, le=240)]
+
+
+@dataclass(frozen=True)
+class FrameRequest(Settings):
+    """Frames at a steady rate over a whole video (`fps`), or `count` stills spread over each clip.
+
+    Frames at a rate are resized to `short_side`. Stills are only ever shrunk to it, since their
+    backbone resizes them once more.
+    """
+
+    colour: Literal["rgb", "grey"]
+    short_side: Side
+    fps: Rate | None = None
+    count: Count | None = None
+
+
+@dataclass(frozen=True)
+class FrameSettings(Settings):
+    fps: Rate
+    short_side: Side
+    still_short_side: Side
+
+
+@dataclass(frozen=True)
+class FlowSettings(Settings):
+    backend: FlowBackend
+    median: bool
+    fps: Rate
+    short_side: Side
+
+    @property
+    def frames(self) -> FrameRequest:
+        return FrameRequest("grey", self.short_side, fps=self.fps)
