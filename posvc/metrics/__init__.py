@@ -1,0 +1,1 @@
+"""pycocoevalcap for what is reported, and a fast CIDEr-D for rewards and validation."""

@@ -1,0 +1,1 @@
+"""Words, part-of-speech tags and the vocabulary."""
