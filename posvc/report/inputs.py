@@ -1,0 +1,82 @@
+"""What the planner hands to the report's jobs: paths and names, nothing heavy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from posvc.datasets.clips import Clip, Split
+from posvc.files import digest
+from posvc.settings.tables import TableKind, TableSettings
+
+
+@dataclass(frozen=True)
+class Run:
+    """One seed of an experiment, on one split. A job reads only the files that it needs."""
+
+    experiment: str
+    seed: int
+    split: Split
+    models: tuple[Path, ...]  # model folders; several make an ensemble
+    captions: Path | None = None
+    scores: Path | None = None
+    tags: Path | None = None
+    control: Path | None = None
+    trace: Path | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The runs behind one row of a table, one a seed."""
+
+    runs: tuple[Run, ...]
+    as_published: bool  # dataset, split and backbones are the paper's
+
+    @property
+    def experiment(self) -> str:
+        return self.runs[0].experiment
+
+
+@dataclass(frozen=True)
+class TableJob:
+    name: str
+    settings: TableSettings
+    dataset: str
+    published_on: str  # the key of the published figures that belong to this dataset, if any
+    entries: tuple[Entry, ...]  # in the order of the rows
+    corpus: Path
+    results: Path  # the dataset's results folder
+    filled: Path | None = None  # a study's sheet, once it has come back
+
+
+@dataclass(frozen=True)
+class Timing:
+    stage: str
+    files: tuple[Path, ...]  # Snakemake's benchmark files, which may be missing
+
+
+@dataclass(frozen=True)
+class ReportJob:
+    dataset: str
+    runs: tuple[Run, ...]
+    tables: tuple[Path, ...]  # the JSON form of each
+    corpus: Path
+    gallery: Path
+    timings: tuple[Timing, ...]
+    notes: tuple[str, ...]  # about the dataset, shown at the top
+    settings: dict[str, object]  # shown under provenance
+
+
+def table_files(results: Path, name: str, kind: TableKind) -> dict[str, Path]:
+    """The files that a table's job writes, by suffix."""
+    suffixes = ["md", "tex", "csv", "json", *(["png"] if kind == "tags" else [])]
+    return {suffix: results / "tables" / f"{name}.{suffix}" for suffix in suffixes}
+
+
+def filled_sheet(results: Path, name: str) -> Path:
+    """Where a user returns a study's sheet."""
+    return results / "study" / f"{name}.filled.csv"
+
+
+def gallery_clips(clips: Iterable[Clip], count: int) -> list[Clip]:
+    """A sample that no one picked, and that hardly changes when clips are added."""
+    return sorted(clips, key=lambda clip: digest(clip.id))[:count]
