@@ -1,0 +1,43 @@
+"""Sizes and ablation switches of ASGN."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
+
+from posvc.settings.base import Bounds, Count, Settings
+
+# fmt: off
+UniversalTag = Literal[
+    "NOUN", "VERB", "ADJ", "ADP", "ADV", "AUX", "CONJ", "DET", "INTJ", "NUM", "PART", "PRON",
+    "PROPN", "PUNCT", "SCONJ", "SYM", "X",
+]
+# fmt: on
+
+
+@dataclass(frozen=True)
+class AsgnSettings(Settings):
+    """The paper's rows, as (guider, attention).
+
+    ASGN is (false, none), +L is (true, none), +LA is (true, lu) and +LNA is (true, pos).
+    """
+
+    type: Literal["asgn"]
+    module_width: Count  # N_c
+    module_bottleneck: Count
+    hidden_size: Count  # N_h
+    attention_size: Count  # l
+    dropout: Annotated[float, Bounds(ge=0, lt=1)]
+    guider: bool
+    attention: Literal["none", "lu", "pos"]
+    supervision: tuple[UniversalTag, ...]  # the modules whose mean activation is R in Eq. 5
+
+    def __post_init__(self) -> None:
+        if self.attention != "none" and not self.guider:
+            raise ValueError("attention needs the guider. Set guider: true, or attention: none.")
+        if not self.supervision:
+            raise ValueError("supervision is empty. Name at least one tag, such as NOUN.")
+
+    def pos_stage(self) -> Self | None:
+        """These settings with all that the POS stage ignores made equal, or None without one."""
+        if not self.guider:
+            return None
+        return replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))

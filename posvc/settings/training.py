@@ -1,0 +1,58 @@
+"""How one stage of one model is trained."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from posvc.settings.base import Bounds, Count, Fraction, Natural, Positive, Settings
+
+Stage = Literal["pos", "xe", "scst"]
+
+
+@dataclass(frozen=True)
+class Decay(Settings):
+    """Multiply the learning rate by `factor` after each `every` epochs past the first `after`."""
+
+    after: Natural
+    every: Count
+    factor: Annotated[float, Bounds(gt=0, le=1)]
+
+    def at(self, epoch: int) -> float:
+        return self.factor ** (max(0, epoch - self.after) // self.every)
+
+
+@dataclass(frozen=True)
+class ScheduledSampling(Settings):
+    """Feed the model its own words, `increase` more often after each `every` epochs past `after`."""
+
+    after: Natural
+    every: Count
+    increase: Fraction
+    limit: Fraction
+
+    def at(self, epoch: int) -> float:
+        return min(self.limit, self.increase * (max(0, epoch - self.after) // self.every))
+
+
+@dataclass(frozen=True)
+class TrainingSettings(Settings):
+    """A batch holds `batch_size` captions, in groups of up to `captions_per_video` of one clip.
+
+    An epoch passes over every training caption once. SCST samples a caption in place of each.
+    """
+
+    optimizer: Literal["adam", "adadelta"]
+    learning_rate: Positive
+    batch_size: Count
+    captions_per_video: Count
+    max_epochs: Count
+    patience: Count  # validations in a row without a better score, after which training stops
+    validate_every: Count | None = None  # steps; without it, after each epoch
+    clip_gradient: Positive | None = None  # limit on each element
+    decay: Decay | None = None
+    scheduled_sampling: ScheduledSampling | None = None  # XE only
+    # Validate and keep a moving average of the weights, which forgets this share at each step.
+    weight_averaging: Annotated[float, Bounds(gt=0, lt=1)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.captions_per_video > self.batch_size:
+            raise ValueError("captions_per_video must not exceed batch_size. Lower it.")
