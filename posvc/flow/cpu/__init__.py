@@ -1,0 +1,1 @@
+"""Our TV-L1 for the CPU, compiled by Numba."""

@@ -1,0 +1,65 @@
+"""OpenCV's own TV-L1, on the CPU (the reference) and on CUDA."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import cv2
+import numpy as np
+
+from posvc.flow import parameters
+
+SHARED_ARGUMENTS = {
+    "tau": parameters.TAU,
+    "lambda_": parameters.LAMBDA,
+    "theta": parameters.THETA,
+    "nscales": parameters.SCALES,
+    "warps": parameters.WARPS,
+    "epsilon": parameters.EPSILON,
+    "scaleStep": parameters.SCALE_STEP,
+    "gamma": 0.0,
+    "useInitialFlow": False,
+}
+contrib: Any = cv2  # OpenCV's type stubs describe only the modules of the installed build.
+
+
+def fill_on_cpu(flows: np.ndarray, frames: np.ndarray, median: bool, threads: int) -> None:
+    def solve(pair: int) -> None:
+        solver = contrib.optflow.DualTVL1OpticalFlow_create(
+            **SHARED_ARGUMENTS,
+            innnerIterations=parameters.INNER_ITERATIONS,  # OpenCV's spelling.
+            outerIterations=parameters.OUTER_ITERATIONS,
+            medianFiltering=parameters.MEDIAN_SIZE if median else 1,
+        )
+        flows[pair] = solver.calc(frames[pair], frames[pair + 1], None)
+
+    with _single_threaded_opencv(), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(solve, range(len(flows))))
+
+
+def fill_on_gpu(flows: np.ndarray, frames: np.ndarray) -> None:
+    """Upload each frame once, and queue all work and copies in one stream."""
+    solver = contrib.cuda.OpticalFlowDual_TVL1.create(
+        **SHARED_ARGUMENTS, iterations=parameters.ITERATIONS
+    )
+    stream = cv2.cuda.Stream()
+    first, second, flow = cv2.cuda.GpuMat(), cv2.cuda.GpuMat(), cv2.cuda.GpuMat()
+    first.upload(frames[0], stream)
+    for frame, destination in zip(frames[1:], flows, strict=True):
+        second.upload(frame, stream)
+        flow = solver.calc(first, second, flow, stream)
+        flow.download(stream, destination)
+        first, second = second, first
+    stream.waitForCompletion()
+
+
+@contextmanager
+def _single_threaded_opencv() -> Iterator[None]:
+    """A thread for each pair scales better than OpenCV's threads within a pair."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
