@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from posvc.datasets.clips import Clip, Split
 from posvc.files import digest
@@ -22,6 +23,12 @@ class Run:
     tags: Path | None = None
     control: Path | None = None
     trace: Path | None = None
+
+    def file(self, kind: Literal["captions", "scores", "tags", "control"]) -> Path:
+        path: Path | None = getattr(self, kind)
+        if path is None:
+            raise ValueError(f"No {kind} file was planned for {self.experiment}")
+        return path
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class ReportJob:
     runs: tuple[Run, ...]
     tables: tuple[Path, ...]  # the JSON form of each
     corpus: Path
+    tagged: Path
     gallery: Path
     timings: tuple[Timing, ...]
     notes: tuple[str, ...]  # about the dataset, shown at the top

@@ -1,0 +1,1 @@
+"""One table, from its runs to Markdown, LaTeX and CSV."""
