@@ -1,0 +1,1 @@
+"""The jobs that turn videos into frames, flow and features."""

@@ -1,0 +1,29 @@
+"""Settling `auto` once for a dataset, so that nodes of different kinds never mix two ways."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from posvc.errors import PosvcError
+from posvc.files import read_versioned, write_versioned
+
+VERSION = 1
+
+
+def settle(
+    path: Path, name: str, resolve: Callable[[], str], problem: Callable[[str], str | None]
+) -> str:
+    """What the first job to get here resolved, provided that this machine can do it too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if not path.exists():
+            write_versioned(path, "choice", VERSION, {"choice": resolve()})
+        choice: str = read_versioned(path, "choice", VERSION)["choice"]
+    if reason := problem(choice):
+        raise PosvcError(
+            f"An earlier job chose the {name} {choice} for this dataset ({path}), and this "
+            f"machine cannot follow it. {reason} Run on a machine like the first, or name a "
+            f"{name} in the config in place of auto, which computes all clips anew."
+        )
+    return choice
