@@ -9,8 +9,9 @@ from pathlib import Path
 
 from av.video.frame import VideoFrame
 
-from posvc.video.container import open_video
+from posvc.video.container import header_seconds, open_video
 from posvc.video.limits import BadVideo, check_duration
+from posvc.video.truncation import ends_in_zeros
 
 MAX_REORDER = 16  # the most frames that H.264 and HEVC may hold back
 FALLBACK_RATE = 25
@@ -48,6 +49,8 @@ def read_timeline(path: Path) -> Timeline:
             first, last, end = min(first, time), max(last, time), max(end, time + duration)
             packets += 1
             check_duration(path, end - first)
+        if end - first < header_seconds(container, stream) - 2 * period and ends_in_zeros(path):
+            raise BadVideo(f"{path} is truncated: its end is blank. Get a new copy.")
     if not packets:
         raise BadVideo(f"{path} has no frames. Get a new copy.")
     return Timeline(first, end - first, packets)

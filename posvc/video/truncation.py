@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
 GIF_TRAILER = b"\x00;"
+ZERO_TAIL = 512
 
 
 def is_truncated(path: Path) -> bool:
@@ -26,6 +27,12 @@ def is_truncated(path: Path) -> bool:
         if start.startswith(b"GIF8"):
             return GIF_TRAILER not in _read_at(file, max(0, size - 64), 64)
     return False
+
+
+def ends_in_zeros(path: Path) -> bool:
+    """As does a download that reserved the whole file's space and then stopped."""
+    with path.open("rb") as file:
+        return not any(_read_at(file, max(0, path.stat().st_size - ZERO_TAIL), ZERO_TAIL))
 
 
 def _read_at(file: BinaryIO, position: int, count: int) -> bytes:

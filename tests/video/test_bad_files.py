@@ -1,0 +1,148 @@
+"""Unusable files are named with their reason."""
+
+import os
+import re
+import socket
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from posvc.video import timeline
+from posvc.video.limits import BadVideo
+from posvc.video.probe import VideoFacts, probe, video_problem
+from tests.video.films import cards, decode, encode, numbers, sliding
+
+
+def assert_refused(path, reason):
+    assert re.search(reason, video_problem(path))
+    with pytest.raises(BadVideo, match=f"{re.escape(str(path))}.*{reason}"):
+        decode(path)
+
+
+def test_a_good_file_has_no_problem(tmp_path):
+    path = encode(tmp_path / "a.mp4", cards())
+    assert video_problem(path) is None
+    assert probe(path) == VideoFacts(96, 64, 2.0)
+
+
+def test_missing_empty_and_foreign_files(tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "page.mp4").write_text("<html>404 Not Found</html>")
+    os.mkfifo(tmp_path / "pipe.mp4")
+    assert "missing" in video_problem(None)
+    assert_refused(tmp_path / "gone.mp4", "missing")
+    assert_refused(tmp_path / "empty.mp4", "empty")
+    assert_refused(tmp_path / "page.mp4", "not a video")
+    assert_refused(tmp_path / "pipe.mp4", "not a file")
+
+
+@pytest.mark.parametrize("cover", [False, True])
+def test_sound_only(tmp_path, cover):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        sound = container.add_stream("aac", 8000, layout="mono")
+        if cover:
+            art = container.add_stream("png", width=96, height=64, pix_fmt="rgb24")
+            art.disposition = av.stream.Disposition.attached_pic
+            container.mux(art.encode(av.VideoFrame.from_ndarray(cards(1)[0])) + art.encode(None))
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 1024), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        container.mux(sound.encode(frame) + sound.encode(None))
+    assert_refused(tmp_path / "a.mp4", "only sound")
+
+
+@pytest.mark.parametrize("kept", [0.5, 0.9])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("a.mp4", {}),
+        ("index-first.mp4", {"options": {"movflags": "faststart"}}),
+        ("fragments.mp4", {"options": {"movflags": "frag_keyframe+empty_moov"}}),
+        ("a.mov", {}),
+        ("a.avi", {}),
+        ("a.mkv", {}),
+        ("a.webm", {"codec": "libvpx-vp9"}),
+        ("a.gif", {"codec": "gif", "pixels": "rgb8"}),
+    ],
+)
+def test_truncated(tmp_path, name, arguments, kept):
+    path = encode(tmp_path / name, sliding(20), **arguments)
+    assert video_problem(path) is None
+    os.truncate(path, int(path.stat().st_size * kept))
+    assert_refused(path, "truncated")
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_a_download_that_reserved_its_space_and_stopped(tmp_path, suffix):
+    options = {"movflags": "faststart"} if suffix == "mp4" else {}
+    path = encode(tmp_path / f"a.{suffix}", sliding(60, step=7), options=options)
+    size = path.stat().st_size
+    os.truncate(path, size * 2 // 3)
+    os.truncate(path, size)
+    with pytest.raises(BadVideo, match=r"damaged|truncated"):
+        decode(path)
+
+
+def test_one_damaged_frame_is_passed_over(tmp_path):
+    path = encode(tmp_path / "a.mov", cards(24), "png", "rgb24")
+    pieces = path.read_bytes().split(b"\x89PNG")
+    path.write_bytes(b"\x89PNG".join(pieces[:6]) + b"????" + b"\x89PNG".join(pieces[6:]))
+    assert numbers(decode(path)) == [0, 1, 2, 3, 4, 4, *range(6, 24)]
+
+
+def test_timestamps_that_start_again(tmp_path):
+    path = encode(tmp_path / "a.ts", cards(60))
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(BadVideo, match="start again"):
+        decode(path)
+
+
+@pytest.mark.parametrize("name", ["list.mp4", "list.avi", "list.m3u8"])
+def test_a_playlist_does_not_lead_to_another_file(tmp_path, name):
+    encode(tmp_path / "other.ts", cards())
+    path = tmp_path / name
+    hls = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nother.ts\n#EXT-X-ENDLIST\n"
+    path.write_text(hls if name.endswith("m3u8") else "ffconcat version 1.0\nfile other.ts\n")
+    with av.open(str(path)) as unguarded:
+        assert next(unguarded.decode(video=0)).width == 96
+    assert_refused(path, "playlist")
+
+
+@pytest.mark.parametrize("name", ["list.mp4", "list.m3u8"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{url}\n#EXT-X-ENDLIST\n",
+        "ffconcat version 1.0\nfile '{url}'\n",
+    ],
+)
+def test_a_playlist_does_not_lead_to_a_url(tmp_path, name, content):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        (tmp_path / name).write_text(content.format(url=url))
+        assert_refused(tmp_path / name, "playlist")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_resolution_limits(tmp_path):
+    Image.new("P", (8200, 600)).save(tmp_path / "wide.gif")
+    assert_refused(tmp_path / "wide.gif", "limit of 8192 pixels")
+    assert_refused(encode(tmp_path / "sliver.mp4", cards(1, 400, 4)), "limit of 16:1")
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_duration_limit_needs_no_pass_over_the_file(tmp_path, monkeypatch, suffix):
+    times = [half_hours * 1_800_000 for half_hours in range(15)]
+    path = encode(tmp_path / f"a.{suffix}", cards(15), milliseconds=times)
+    monkeypatch.setattr(timeline, "check_duration", None)
+    assert_refused(path, "limit of 6 hours")
+
+
+def test_duration_limit_when_the_header_is_silent(tmp_path):
+    times = [0, 7 * 3_600_000]
+    path = encode(tmp_path / "a.mkv", cards(2), milliseconds=times, options={"live": "1"})
+    with pytest.raises(BadVideo, match="limit of 6 hours"):
+        decode(path)
