@@ -1,0 +1,1 @@
+"""The two captioning models and the parts that they share."""

@@ -1,0 +1,1 @@
+"""GFN: POS sequence guidance on a gated fusion network (Wang et al., 2019)."""

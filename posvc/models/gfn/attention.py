@@ -1,0 +1,76 @@
+"""The LSTM that attends to the video: the POS generator's, and the decoder's second layer."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.gfn.packing import Packing
+
+
+class Memory(NamedTuple):
+    """All that attention needs of the videos, computed once for all captions and words."""
+
+    values: Tensor  # (V, T, size), X
+    keys: Tensor  # (V, T, attention), U x_i + b
+    padding: Tensor  # (V, 1, T), minus infinity past the clip's end and zero before it
+
+    def of(self, videos: Tensor) -> "Memory":
+        return Memory(*(part.index_select(0, videos) for part in self))
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """(V, T, size) -> (V, size)."""
+    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+class AttendingLstm(nn.Module):
+    """Eq. 5-7, or Eq. 9-10. Its query is its last state, behind a cue from the layer below."""
+
+    def __init__(self, input_size: int, cue_size: int, size: int, attention_size: int) -> None:
+        super().__init__()
+        self.key = nn.Linear(size, attention_size)  # U, b
+        self.query = nn.Linear(cue_size + size, attention_size, bias=False)  # W
+        self.score = nn.Linear(attention_size, 1, bias=False)  # w
+        self.cell = nn.LSTMCell(input_size + size, size)
+
+    def remember(self, values: Tensor, mask: Tensor) -> Memory:
+        padding = torch.zeros_like(mask, dtype=values.dtype).masked_fill(~mask, -torch.inf)
+        return Memory(values, self.key(values), padding[:, None])
+
+    def step(
+        self, memory: Memory, inputs: Tensor, cue: Tensor, hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Tensors (V, K, ...) -> the next hidden state and cell, and the weights (V, K, T)."""
+        query = self.query(torch.cat([cue, hidden], -1))
+        energy = (memory.keys[:, None] + query[:, :, None]).tanh_()  # (V, K, T, attention)
+        weights = (self.score(energy)[..., 0] + memory.padding).softmax(-1)
+        joined = torch.cat([inputs, weights @ memory.values], -1)
+        state = self.cell(joined.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        return state[0].view_as(hidden), state[1].view_as(cell), weights
+
+    def run(
+        self,
+        memory: Memory,
+        packing: Packing,
+        inputs: Tensor,
+        cue: Tensor,
+        hidden: Tensor,
+        cell: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """Packed inputs (M, ...) -> hidden states (M, size) and weights (M, T), by sequence.
+
+        `memory` and the first cue, state and cell (N, ...) come in `packing.order`. Later cues
+        are the inputs before, cut to the first cue's size: all of them, or nothing.
+        """
+        cue, hidden, cell = cue[:, None], hidden[:, None], cell[:, None]
+        states, attention = [], []
+        for step_inputs in inputs[:, None].split(packing.sizes):
+            if (left := len(step_inputs)) < len(hidden):
+                memory = Memory(*(part[:left] for part in memory))
+                cue, hidden, cell = cue[:left], hidden[:left], cell[:left]
+            hidden, cell, weights = self.step(memory, step_inputs, cue, hidden, cell)
+            cue = step_inputs[..., : cue.shape[-1]]
+            states.append(hidden)
+            attention.append(weights)
+        return packing.unpack(torch.cat(states)[:, 0]), packing.unpack(torch.cat(attention)[:, 0])

@@ -1,0 +1,123 @@
+"""The description generator (Eq. 8-10): two LSTM layers, guided by psi and attending to X."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Captions
+from posvc.models.gfn.attention import AttendingLstm, Memory, masked_mean
+from posvc.models.gfn.fusion import Gating
+from posvc.models.gfn.packing import Packing
+from posvc.models.interface import ModelDecoder, Tensors
+from posvc.settings.gfn import GfnSettings
+from posvc.text.tagsets import GFN_TAGS
+
+ANY_TAG = len(GFN_TAGS)  # stands at every position when no template is asked for
+TAGS_IN_VIEW = 3  # "a" or "an", "talks" or "is talking": a word depends on the tags after it
+
+
+class Guide(NamedTuple):
+    """The syntax of each caption."""
+
+    psi: Tensor  # (N, pos size); no channels without a POS generator
+    tags: Tensor  # (N, any length), whose last column holds for all later positions
+
+    def of(self, rows: Tensor) -> "Guide":
+        return Guide(self.psi[rows], self.tags[rows])
+
+
+def tags_in_view(tags: Tensor, positions: Tensor) -> Tensor:
+    """(N, any length) -> (N, positions, TAGS_IN_VIEW): each position's tag and the next ones."""
+    ahead = positions[:, None] + torch.arange(TAGS_IN_VIEW, device=tags.device)
+    return tags[:, ahead.clamp(max=tags.shape[1] - 1)]
+
+
+class TagCues(nn.Module):
+    """Not in the paper. Tells both ends of the decoder which tag each word should have."""
+
+    def __init__(self, embedding_size: int, size: int) -> None:
+        super().__init__()
+        self.ahead = nn.Embedding(TAGS_IN_VIEW * (ANY_TAG + 1), embedding_size)
+        self.now = nn.Embedding(ANY_TAG + 1, size)
+        nn.init.normal_(self.ahead.weight, std=0.3)
+        nn.init.normal_(self.now.weight, std=0.3)
+
+    def for_input(self, view: Tensor) -> Tensor:
+        tables = torch.arange(TAGS_IN_VIEW, device=view.device) * (ANY_TAG + 1)
+        return self.ahead(view + tables).sum(-2)
+
+    def for_output(self, view: Tensor) -> Tensor:
+        return self.now(view[..., 0])
+
+
+class DescriptionGenerator(nn.Module):
+    def __init__(self, settings: GfnSettings, vocabulary_size: int) -> None:
+        super().__init__()
+        embedding, size = settings.embedding_size, settings.hidden_size
+        psi_size = 0 if settings.guidance == "none" else settings.pos_hidden_size
+        self.embed = nn.Embedding(vocabulary_size, embedding)
+        nn.init.normal_(self.embed.weight, std=0.3)
+        self.gating = Gating(embedding, psi_size) if psi_size else None
+        self.cues = TagCues(embedding, size) if settings.guidance == "control" else None
+        self.first_state = nn.Linear(size, 4 * size)
+        self.first = nn.LSTM(embedding + psi_size, size)
+        self.second = AttendingLstm(size, size, size, settings.attention_size)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.output = nn.Linear(size, vocabulary_size)
+
+    def forward(
+        self, values: Tensor, mask: Tensor, captions: Captions, previous: Tensor, guide: Guide
+    ) -> tuple[Tensor, Tensor]:
+        """Logits (M, W) and attention (M, T), given the word before each position (N, L).
+
+        Only the second layer needs a loop. `values` and `mask` are X, one row per video.
+        """
+        packing = Packing(captions.lengths, previous.shape[1])
+        video = captions.video[packing.order]
+        hidden1, cell1, hidden2, cell2 = self._start(values, mask)
+        view = tags_in_view(guide.tags, torch.arange(previous.shape[1], device=previous.device))
+        inputs = self._inputs(packing.pack(previous), guide.psi[packing.rows], packing.pack(view))
+        first, _ = self.first(packing.for_lstm(inputs), (hidden1[None, video], cell1[None, video]))
+        memory = self.second.remember(values, mask).of(video)
+        second, attention = self.second.run(
+            memory, packing, first.data, hidden1[video], hidden2[video], cell2[video]
+        )
+        return self._logits(second, view[captions.mask]), attention
+
+    def decoder(self, values: Tensor, mask: Tensor, guide: Guide) -> ModelDecoder:
+        state = tuple(part[:, None] for part in self._start(values, mask))
+        return ModelDecoder(self._advance, (*self.second.remember(values, mask), *guide), state)
+
+    def _advance(
+        self, context: Tensors, state: Tensors, previous: Tensor, position: int
+    ) -> tuple[Tensor, Tensors]:
+        """Eq. 9 for one word of (V, K) hypotheses."""
+        *memory, psi, tags = context
+        hidden1, cell1, hidden2, cell2 = state
+        view = tags_in_view(tags, tags.new_full((1,), position))  # (V, 1, TAGS_IN_VIEW)
+        inputs = self._inputs(previous, psi[:, None], view).flatten(0, 1)
+        last = hidden1.flatten(0, 1), cell1.flatten(0, 1)
+        stepped = torch.lstm_cell(inputs, last, *self.first.parameters())
+        next1, cell1 = (part.view_as(hidden1) for part in stepped)
+        hidden2, cell2, _ = self.second.step(Memory(*memory), next1, hidden1, hidden2, cell2)
+        return self._logits(hidden2, view), (next1, cell1, hidden2, cell2)
+
+    def _start(self, values: Tensor, mask: Tensor) -> Tensors:
+        """The hidden state and the cell of each layer, (V, size)."""
+        return self.first_state(masked_mean(values, mask)).chunk(4, -1)
+
+    def _inputs(self, previous: Tensor, psi: Tensor, view: Tensor) -> Tensor:
+        words = self.dropout(self.embed(previous))
+        if self.gating is None:
+            return words
+        gated = self.gating(words, psi)  # Eq. 8
+        if self.cues is not None:
+            words = words + self.cues.for_input(view)
+        return torch.cat([words, gated], -1)
+
+    def _logits(self, hidden: Tensor, view: Tensor) -> Tensor:
+        hidden = self.dropout(hidden)
+        if self.cues is not None:
+            hidden = hidden + self.cues.for_output(view)
+        return self.output(hidden)

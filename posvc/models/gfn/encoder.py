@@ -1,0 +1,64 @@
+"""The gated fusion network (Eq. 1-4): feature streams in, one sequence X out."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Videos, within
+from posvc.models.gfn.fusion import make_fusion
+from posvc.settings.gfn import GfnSettings
+
+
+class StreamEncoder(nn.Module):
+    """Eq. 1, behind the embedding that the authors' code adds."""
+
+    def __init__(self, width: int, size: int, settings: GfnSettings) -> None:
+        super().__init__()
+        self.feature_dropout = nn.Dropout(settings.feature_dropout)
+        self.embed = nn.Linear(width, size, bias=False)  # the normalisation brings the bias
+        self.norm = nn.BatchNorm1d(size)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.lstm = nn.LSTM(size, size, batch_first=True)
+
+    def forward(self, stream: Tensor, mask: Tensor) -> Tensor:
+        """(V, T, width) -> (V, T, size). Steps outside `mask` stay out of the statistics."""
+        steps = self.embed(self.feature_dropout(stream[mask]))  # (real steps, size)
+        self.norm.train(self.training and len(steps) > 1)  # one step has no variance
+        steps = self.dropout(self.norm(steps).relu())
+        embedded = steps.new_zeros(*mask.shape, steps.shape[1]).index_put((mask,), steps)
+        return self.lstm(embedded)[0]
+
+
+class VideoEncoder(nn.Module):
+    def __init__(self, widths: Sequence[int], size: int, settings: GfnSettings) -> None:
+        super().__init__()
+        self.align = zero_padded if settings.alignment == "pad" else resampled
+        self.streams = nn.ModuleList(StreamEncoder(width, size, settings) for width in widths)
+        self.join, joined_size = make_fusion(settings.fusion, size, len(widths))
+        self.fuse = nn.Linear(joined_size, size)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, videos: Videos) -> tuple[Tensor, Tensor]:
+        """X (V, T, size) and its mask (V, T). A clip has as many steps as its longest stream."""
+        steps = torch.stack(videos.lengths).amax(0)  # (V,)
+        mask = within(steps, max(stream.shape[1] for stream in videos.streams))
+        encoded = [
+            encoder(self.align(stream, lengths, mask), mask)
+            for encoder, stream, lengths in zip(
+                self.streams, videos.streams, videos.lengths, strict=True
+            )
+        ]
+        return self.dropout(self.fuse(self.join(*encoded)).relu()), mask  # Eq. 4
+
+
+def zero_padded(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:
+    """The paper's way: a short stream ends early, and zero vectors follow it."""
+    return nn.functional.pad(stream, (0, 0, 0, mask.shape[1] - stream.shape[1]))
+
+
+def resampled(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:
+    """Give each step the stream's vector that covers the middle of that step."""
+    middles = 2 * torch.arange(mask.shape[1], device=mask.device) + 1  # in half steps
+    source = middles * lengths[:, None] // (2 * mask.sum(1, keepdim=True))  # (V, T)
+    return stream.take_along_dim((source * mask)[..., None], dim=1)

@@ -1,0 +1,94 @@
+"""The POS sequence generator (Eq. 5-7), which plans a caption's tags and sums them up as psi."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Videos, shifted
+from posvc.models.gfn.attention import AttendingLstm, Memory, masked_mean
+from posvc.models.gfn.encoder import VideoEncoder
+from posvc.models.gfn.packing import Packing
+from posvc.settings.gfn import GfnSettings
+from posvc.text.tagsets import GFN_END, GFN_TAGS
+
+END = GFN_TAGS.index(GFN_END)  # it also stands before the first tag
+LONGEST_PLAN = 28  # the paper's longest sentence
+
+
+class Encoded(NamedTuple):
+    memory: Memory
+    hidden: Tensor  # (V, size)
+    cell: Tensor
+
+
+class Plan(NamedTuple):
+    tags: Tensor  # (V, L), filled up with END
+    psi: Tensor  # (V, size)
+
+    def templates(self) -> list[list[int]]:
+        return [[tag for tag in row if tag != END] for row in self.tags.tolist()]
+
+
+class PosGenerator(nn.Module):
+    def __init__(self, settings: GfnSettings, widths: Sequence[int]) -> None:
+        super().__init__()
+        size = settings.pos_hidden_size
+        self.encoder = VideoEncoder(widths, size, settings)
+        self.first_state = nn.Linear(size, 2 * size)
+        self.embed = nn.Embedding(len(GFN_TAGS), settings.embedding_size)
+        self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings.attention_size)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.output = nn.Linear(size, len(GFN_TAGS))
+
+    def encode(self, videos: Videos) -> Encoded:
+        values, mask = self.encoder(videos)
+        hidden, cell = self.first_state(masked_mean(values, mask)).chunk(2, -1)
+        return Encoded(self.lstm.remember(values, mask), hidden, cell)
+
+    def step(
+        self, memory: Memory, previous: Tensor, hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Eq. 5: tags (V, K) and states (V, K, size) -> logits (V, K, tags) and next states."""
+        no_cue = hidden[..., :0]
+        hidden, cell, _ = self.lstm.step(memory, self.embed(previous), no_cue, hidden, cell)
+        return self.output(hidden), hidden, cell
+
+    def logits(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+        """Eq. 12's factors (M, tags), for N sequences `tags` that end in END."""
+        return self.output(self.dropout(self._states(encoded, video, tags, lengths)))
+
+    def summarise(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+        """Psi (N, size): the state after each sequence's last tag before END."""
+        return self._states(encoded, video, tags, lengths)[lengths.cumsum(0) - 1]
+
+    def plan(self, encoded: Encoded, prefixes: Tensor | None = None) -> Plan:
+        """The likeliest tag at each step, but where `prefixes` (V, P) is not negative (4.6)."""
+        hidden, cell = encoded.hidden[:, None], encoded.cell[:, None]
+        tag = torch.full(hidden.shape[:2], END, device=hidden.device)  # (V, 1)
+        forced = tag[:, :0] if prefixes is None else prefixes
+        psi, ended, tags = hidden, torch.zeros_like(tag, dtype=torch.bool), []
+        for position in range(LONGEST_PLAN + 1):
+            logits, hidden, cell = self.step(encoded.memory, tag, hidden, cell)
+            psi = torch.where(ended[..., None], psi, hidden)
+            if position == 0:
+                logits[..., END] = -torch.inf
+            tag = logits.argmax(-1)
+            if position < forced.shape[1]:
+                tag = torch.where(forced[:, position, None] < 0, tag, forced[:, position, None])
+            if position == LONGEST_PLAN:
+                tag = torch.full_like(tag, END)
+            ended = ended | (tag == END)
+            tags.append(tag.masked_fill(ended, END))
+            if ended.all():
+                break
+        return Plan(torch.cat(tags, 1), psi[:, 0])
+
+    def _states(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+        packing = Packing(lengths, tags.shape[1])
+        video = video[packing.order]
+        inputs = self.embed(packing.pack(shifted(tags, END)))
+        hidden, cell = encoded.hidden[video], encoded.cell[video]
+        no_cue = hidden[:, :0]
+        return self.lstm.run(encoded.memory.of(video), packing, inputs, no_cue, hidden, cell)[0]

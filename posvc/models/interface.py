@@ -1,0 +1,144 @@
+"""What training, search and the report ask of a captioning model.
+
+Shapes: V videos, K hypotheses per video, N captions of at most L positions, M real positions in
+all of them, W words in the vocabulary.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Captions, Videos
+from posvc.text.vocabulary import BOS
+
+Tensors = tuple[Tensor, ...]
+
+
+class Decoder(Protocol):
+    """Captions in the making. It starts with one hypothesis per video."""
+
+    @property
+    def start(self) -> Tensor:
+        """(V, 1), BOS for each video."""
+
+    def step(self, previous: Tensor) -> Tensor:
+        """Read each hypothesis's last word (V, K); give the next one's log-probabilities."""
+
+    def select(self, videos: Tensor) -> None:
+        """Go on with these videos only. A video may be named several times."""
+
+    def branch(self, parents: Tensor) -> None:
+        """Let hypothesis k of video v go on from its hypothesis `parents[v, k]`."""
+
+
+@dataclass
+class ModelDecoder:
+    """The decoder of one model, made of its step function and its tensors."""
+
+    # (context, state, previous words (V, K), position) -> logits (V, K, W), next state
+    advance: Callable[[Tensors, Tensors, Tensor, int], tuple[Tensor, Tensors]]
+    context: Tensors  # each (V, ...): fixed, and shared by a video's hypotheses
+    state: Tensors  # each (V, K, ...), with K = 1 at first
+    position: int = 0
+
+    @property
+    def start(self) -> Tensor:
+        return self.state[0].new_full((len(self.state[0]), 1), BOS, dtype=torch.long)
+
+    def step(self, previous: Tensor) -> Tensor:
+        logits, self.state = self.advance(self.context, self.state, previous, self.position)
+        self.position += 1
+        return logits.float().log_softmax(-1)
+
+    def select(self, videos: Tensor) -> None:
+        self.context = tuple(part[videos] for part in self.context)
+        self.state = tuple(part[videos] for part in self.state)
+
+    def branch(self, parents: Tensor) -> None:
+        videos = torch.arange(len(parents), device=parents.device)[:, None]
+        self.state = tuple(part[videos, parents] for part in self.state)
+
+
+class CaptionModel(nn.Module, ABC):
+    """A captioner that is trained in two stages: first its POS part, then the rest."""
+
+    reads: ClassVar[Literal["sequence", "map"]]
+    tag_names: ClassVar[tuple[str, ...]]
+    end_tag: ClassVar[int]  # the tag of the word EOS
+
+    @abstractmethod
+    def tag_logits(self, videos: Videos, captions: Captions) -> Tensor:
+        """Teacher-forced (M, tags), for the targets `captions.tags[captions.mask]`."""
+
+    @abstractmethod
+    def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
+        """Teacher-forced (M, W), for the targets `captions.words[captions.mask]`.
+
+        `sampling` is the share of input words that the model draws itself (scheduled sampling).
+        """
+
+    @abstractmethod
+    def decoder(self, videos: Videos) -> Decoder:
+        """Encode the videos, ready for the first word."""
+
+    @abstractmethod
+    def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
+        """For each generated caption, the tags that guided it, without the tag of EOS."""
+
+    @abstractmethod
+    def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
+        """What the model did at each word: named tensors (N, L, ...)."""
+
+    @abstractmethod
+    def pos_modules(self) -> Sequence[str]:
+        """The names of the child modules that the POS stage trains and hands on."""
+
+    def frozen_modules(self) -> Sequence[str]:
+        """Those of `pos_modules` that later stages leave alone."""
+        return self.pos_modules()
+
+    def begin_stage(self, stage: str) -> Iterator[nn.Parameter]:
+        """Freeze what `stage` ("pos", "xe" or "scst") does not train, and yield the rest."""
+        for name, child in self.named_children():
+            in_pos, frozen = name in self.pos_modules(), name in self.frozen_modules()
+            child.requires_grad_(in_pos if stage == "pos" else not frozen)
+        return (parameter for parameter in self.parameters() if parameter.requires_grad)
+
+    def train(self, mode: bool = True) -> "CaptionModel":
+        """A frozen part keeps its batch statistics, and drops nothing out."""
+        super().train(mode)
+        for child in self.children():
+            trained = [parameter.requires_grad for parameter in child.parameters()]
+            if trained and not any(trained):
+                child.eval()
+        return self
+
+    def load_pos_stage(self, weights: Mapping[str, Tensor]) -> None:
+        """Take the POS part from the weights of a model that may differ in all the rest."""
+        for name in self.pos_modules():
+            prefix = f"{name}."
+            own = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+            self.get_submodule(name).load_state_dict(own)
+
+    def word_log_probs(self, videos: Videos, captions: Captions) -> Tensor:
+        """(N, L), the log-probability of each word, and zero at padding."""
+        mask = captions.mask
+        logits = self.word_logits(videos, captions).float()
+        losses = nn.functional.cross_entropy(logits, captions.words[mask], reduction="none")
+        return losses.new_zeros(mask.shape).masked_scatter(mask, -losses)
+
+
+@torch.no_grad()
+def scheduled_inputs(decoder: Decoder, captions: Captions, share: float) -> Tensor:
+    """`captions.previous`, with `share` of the words drawn from `decoder` (one video a caption)."""
+    inputs = captions.previous
+    for position in range(1, inputs.shape[1]):
+        probabilities = decoder.step(inputs[:, position - 1, None])[:, 0].exp()
+        drawn = torch.multinomial(probabilities, 1)[:, 0]
+        swap = torch.rand(len(inputs), device=inputs.device) < share
+        inputs[:, position] = torch.where(swap, drawn, inputs[:, position])
+    return inputs
