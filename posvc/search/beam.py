@@ -1,0 +1,82 @@
+"""Beam search over many videos at once, with no length penalty."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from posvc.models.interface import Decoder
+from posvc.search.rules import ban_markers
+from posvc.text.vocabulary import EOS
+
+
+def beam_search(decoder: Decoder, width: int, max_words: int) -> list[list[int]]:
+    """The word ids of the likeliest caption found for each video, without EOS."""
+    return [found[0] for found in best_captions(decoder, width, max_words, 1)]
+
+
+@torch.no_grad()
+def best_captions(
+    decoder: Decoder, width: int, max_words: int, count: int
+) -> list[list[list[int]]]:
+    """Up to `count` captions for each video, the likeliest first.
+
+    Each step keeps the `width` best extensions, and sets aside those that end. Scores only fall,
+    so a video leaves the batch once none of its unfinished captions can beat those that it has.
+    """
+    previous = decoder.start
+    videos = torch.arange(len(previous), device=previous.device)  # those still searched
+    scores = torch.zeros(previous.shape, device=previous.device)  # (V, K)
+    words = previous.new_full((len(videos), 1, max_words + 1), EOS)  # (V, K, max_words + 1)
+    finished = _Finished(scores.repeat(1, count) - torch.inf, words.repeat(1, count, 1))
+    for position in range(max_words + 1):
+        log_probs = ban_markers(decoder.step(previous), position)  # (V, K, W)
+        if position == max_words:
+            finished.add(videos, scores + log_probs[..., EOS], words)
+            break
+        scores, parents, previous = _extend(scores, log_probs, width)
+        words = words.take_along_dim(parents[..., None], dim=1)
+        words[..., position] = previous
+        ended = previous == EOS
+        to_beat = finished.add(videos, scores.masked_fill(~ended, -torch.inf), words)
+        scores = scores.masked_fill(ended, -torch.inf)
+        going = (scores.amax(1) > to_beat).nonzero()[:, 0]
+        if not len(going):
+            break
+        decoder.branch(parents)
+        if len(going) < len(videos):
+            decoder.select(going)
+            videos, scores, words, previous = (x[going] for x in (videos, scores, words, previous))
+    return finished.captions()
+
+
+def _extend(scores: Tensor, log_probs: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The scores, parents and new words (V, width) of the best longer captions, best first."""
+    choices = min(width, log_probs.shape[-1])
+    best, words = log_probs.topk(choices)  # (V, K, choices)
+    totals = (scores[..., None] + best).flatten(1)
+    totals, picked = totals.topk(min(width, totals.shape[1]))
+    return totals, picked // choices, words.flatten(1).gather(1, picked)
+
+
+@dataclass
+class _Finished:
+    """Each video's best ended captions so far."""
+
+    scores: Tensor  # (all videos, count), best first
+    words: Tensor  # (all videos, count, max_words + 1), filled up with EOS
+
+    def add(self, videos: Tensor, scores: Tensor, words: Tensor) -> Tensor:
+        """Keep the better captions of `videos`; give the score of the last one kept for each."""
+        best, picked = torch.cat([self.scores[videos], scores], 1).topk(self.scores.shape[1])
+        candidates = torch.cat([self.words[videos], words], 1)
+        self.scores[videos] = best
+        self.words[videos] = candidates.take_along_dim(picked[..., None], dim=1)
+        return best[:, -1]
+
+    def captions(self) -> list[list[list[int]]]:
+        found = self.scores.isfinite().sum(1).tolist()
+        return [
+            [row[: row.index(EOS)] for row in rows[:count]]
+            for rows, count in zip(self.words.tolist(), found, strict=True)
+        ]
