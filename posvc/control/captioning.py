@@ -1,0 +1,164 @@
+"""Caption a batch of features with a model or an ensemble, in the syntax that is asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from posvc.control.request import UNASKED, Request
+from posvc.control.strict import StrictDecoder, tag_shares
+from posvc.control.templates import likely_templates
+from posvc.errors import PosvcError
+from posvc.models.batch import Captions, Videos
+from posvc.models.gfn.model import Gfn
+from posvc.models.interface import CaptionModel, Decoder
+from posvc.search.beam import beam_search
+from posvc.search.ensemble import Ensemble
+from posvc.settings.search import SearchSettings
+from posvc.text.tagsets import GFN_TAGS
+from posvc.text.vocabulary import Vocabulary
+
+Tags = tuple[str, ...]
+
+SPARE_TEMPLATES = 5  # for diverse captions, since two templates can lead to the same words
+
+
+@dataclass(frozen=True)
+class Caption:
+    words: tuple[str, ...]
+    pos: Tags  # the tags that were asked for, or else the model's own
+    asked: bool
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+@torch.no_grad()
+def caption_videos(
+    models: Sequence[CaptionModel],
+    vocabulary: Vocabulary,
+    videos: Videos,
+    search: SearchSettings,
+    request: Request = UNASKED,
+) -> list[list[Caption]]:
+    """For each video, one caption, or up to `request.diverse` of them."""
+    writer = Writer(models, vocabulary, videos, search)
+    if request == UNASKED:
+        return [[caption] for caption in writer.unasked]
+    if len(request.tags) > search.max_words:
+        raise PosvcError(
+            f"A caption has at most {search.max_words} words, and {len(request.tags)} tags were "
+            "given. Give fewer."
+        )
+    if request.diverse:
+        return writer.diverse(request.tags, request.diverse)
+    return [[caption] for caption in writer.following(writer.templates(request), request.strict)]
+
+
+@torch.no_grad()
+def trace_caption(
+    model: CaptionModel, vocabulary: Vocabulary, video: Videos, caption: Caption
+) -> dict[str, Tensor]:
+    """What the model did at each word of one video's caption: named tensors (L, ...)."""
+    written = Captions.of([0], [vocabulary.encode(caption.words)]).to(video.streams[0].device)
+    if caption.asked:
+        trace = _controllable(model).trace(video, written, [_ids(caption.pos)])
+    else:
+        trace = model.trace(video, written)
+    return {name: values[0] for name, values in trace.items()}
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Writes one caption per video. In an ensemble, the first model plans the tags for all."""
+
+    models: Sequence[CaptionModel]
+    vocabulary: Vocabulary
+    videos: Videos
+    search: SearchSettings
+
+    @cached_property
+    def unasked(self) -> list[Caption]:
+        found = self._search(Ensemble([model.decoder(self.videos) for model in self.models]))
+        return [
+            Caption(tuple(self.vocabulary.decode(words)), _names(self.models[0], tags), False)
+            for words, tags in zip(found, self._own_tags(found), strict=True)
+        ]
+
+    def templates(self, request: Request) -> list[Tags]:
+        """Each video's whole template."""
+        if request.whole:
+            return [request.tags] * len(self.videos)
+        if request.tags:
+            return self.complete([request.tags] * len(self.videos))
+        _controllable(self.models[0])
+        templates = [caption.pos[: self.search.max_words] for caption in self.unasked]
+        for edit in request.edits:
+            templates = self.complete([edit.prefix(template) for template in templates])
+        return templates
+
+    def complete(self, prefixes: Sequence[Tags]) -> list[Tags]:
+        planner = _controllable(self.models[0])
+        plans = planner.complete(self.videos, [_ids(prefix) for prefix in prefixes])
+        return [_names(planner, plan[: self.search.max_words]) for plan in plans]
+
+    def following(self, templates: Sequence[Tags], strict: bool) -> list[Caption]:
+        tags = [_ids(template) for template in templates]
+        members = [_controllable(model).decoder(self.videos, tags) for model in self.models]
+        decoder: Decoder = Ensemble(members)
+        if strict:
+            decoder = StrictDecoder(decoder, self._shares, tags)
+        return [
+            Caption(tuple(self.vocabulary.decode(words)), template, True)
+            for words, template in zip(self._search(decoder), templates, strict=True)
+        ]
+
+    def diverse(self, prefix: Tags, count: int) -> list[list[Caption]]:
+        """Decode strictly under each video's likeliest templates, until enough captions differ."""
+        planner, usable = _controllable(self.models[0]), self._shares.any(1)
+        tried, limit = count + SPARE_TEMPLATES, self.search.max_words
+        ranked = likely_templates(planner.pos, self.videos, _ids(prefix), usable, tried, limit)
+        kept: list[dict[str, Caption]] = [{} for _ in ranked]
+        for rank in range(tried):
+            templates = [_names(planner, found[rank % len(found)]) for found in ranked]
+            for captions, caption in zip(kept, self.following(templates, True), strict=True):
+                captions.setdefault(caption.text, caption)
+            if min(map(len, kept)) == count:
+                break
+        return [list(captions.values())[:count] for captions in kept]
+
+    @cached_property
+    def _shares(self) -> Tensor:
+        return tag_shares(self.vocabulary)
+
+    def _search(self, decoder: Decoder) -> list[list[int]]:
+        return beam_search(decoder, self.search.beam, self.search.max_words)
+
+    def _own_tags(self, found: list[list[int]]) -> list[list[int]]:
+        model = self.models[0]
+        if isinstance(model, Gfn) and model.guidance == "control":
+            # Unasked, it is bound to no plan. Edits should start from the tags of what it wrote.
+            commonest = self._shares.argmax(0).tolist()
+            return [[commonest[word] for word in words] for words in found]
+        written = Captions.of(range(len(found)), found).to(self.videos.streams[0].device)
+        return model.predicted_tags(self.videos, written)
+
+
+def _controllable(model: CaptionModel) -> Gfn:
+    if not isinstance(model, Gfn) or model.guidance == "none":
+        raise PosvcError(
+            "Only a GFN with a POS generator can be asked for a syntax. "
+            "Use the model of the experiment gfn-control, or ask for none."
+        )
+    return model
+
+
+def _ids(tags: Tags) -> list[int]:
+    return [GFN_TAGS.index(tag) for tag in tags]
+
+
+def _names(model: CaptionModel, tags: Sequence[int]) -> Tags:
+    return tuple(model.tag_names[tag] for tag in tags)
