@@ -1,13 +1,13 @@
 """Sizes and ablation switches of ASGN."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from posvc.settings.base import Bounds, Count, Settings
+from posvc.settings.base import Count, Fraction, Settings
 
 # fmt: off
 UniversalTag = Literal[
-    "NOUN", "VERB", "ADJ", "ADP", "ADV", "AUX", "CONJ", "DET", "INTJ", "NUM", "PART", "PRON",
+    "NOUN", "VERB", "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NUM", "PART", "PRON",
     "PROPN", "PUNCT", "SCONJ", "SYM", "X",
 ]
 # fmt: on
@@ -25,7 +25,8 @@ class AsgnSettings(Settings):
     module_bottleneck: Count
     hidden_size: Count  # N_h
     attention_size: Count  # l
-    dropout: Annotated[float, Bounds(ge=0, lt=1)]
+    dropout: Fraction
+    feature_dropout: Fraction  # on the backbones' maps
     guider: bool
     attention: Literal["none", "lu", "pos"]
     supervision: tuple[UniversalTag, ...]  # the modules whose mean activation is R in Eq. 5

@@ -48,11 +48,24 @@ class TrainingSettings(Settings):
     patience: Count  # validations in a row without a better score, after which training stops
     validate_every: Count | None = None  # steps; without it, after each epoch
     clip_gradient: Positive | None = None  # limit on each element
-    decay: Decay | None = None
+    decay: Decay | Literal["linear"] | None = None  # linear: to zero at max_epochs
+    weight_decay: Positive | None = None  # decoupled from the gradient, as in AdamW
+    label_smoothing: Fraction | None = None  # XE only
     scheduled_sampling: ScheduledSampling | None = None  # XE only
+    # SCST only. Without it, the baseline is the greedy caption's reward, as in both papers.
+    baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
     # Validate and keep a moving average of the weights, which forgets this share at each step.
     weight_averaging: Annotated[float, Bounds(gt=0, lt=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.captions_per_video > self.batch_size:
             raise ValueError("captions_per_video must not exceed batch_size. Lower it.")
+        if self.baseline == "samples" and self.captions_per_video < 2:
+            raise ValueError("baseline: samples needs a captions_per_video of at least 2.")
+
+    def learning_rate_at(self, epoch: float) -> float:
+        if self.decay is None:
+            return self.learning_rate
+        if isinstance(self.decay, Decay):
+            return self.learning_rate * self.decay.at(int(epoch))
+        return self.learning_rate * (1 - epoch / self.max_epochs)

@@ -1,0 +1,1 @@
+"""Trained models: their folders, and what they say about a dataset."""

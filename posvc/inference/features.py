@@ -1,0 +1,74 @@
+"""The features of several backbones, read as the batches that a model takes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from posvc.errors import PosvcError
+from posvc.models.batch import Videos
+from posvc.store.features import FeatureSet
+
+CLIPS_PER_BATCH = 64  # outside training
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One backbone's features: their channels, and how to make more of them."""
+
+    width: int
+    recipe: Any
+    producer: Any
+
+
+class ClipFeatures:
+    """Keeps the clips that it has read, up to `cache_bytes`, and reads the rest each time."""
+
+    def __init__(
+        self, indexes: Sequence[Path], reads: Literal["sequence", "map"], cache_bytes: int = 0
+    ) -> None:
+        self._sets = [FeatureSet(index) for index in indexes]
+        self._readers = [each.map if reads == "map" else each.sequence for each in self._sets]
+        self._cache: dict[str, list[np.ndarray]] = {}
+        self._room = cache_bytes
+        self.streams = tuple(
+            Stream(s.map_width if reads == "map" else s.sequence_width, s.recipe, s.producer)
+            for s in self._sets
+        )
+
+    def __contains__(self, clip: str) -> bool:
+        return all(clip in features for features in self._sets)
+
+    def present(self, clips: Iterable[str], split: str) -> list[str]:
+        """Those of a split's clips that every stream has."""
+        found = [clip for clip in clips if clip in self]
+        if not found:
+            folders = ", ".join(str(features.index.parent) for features in self._sets)
+            raise PosvcError(
+                f"No clip of the {split} split has features in {folders}. "
+                "Add its videos, or mend those that were skipped."
+            )
+        return found
+
+    def videos(self, clips: Sequence[str]) -> Videos:
+        return Videos.of([self._read(clip) for clip in clips])
+
+    def batches(
+        self, clips: Sequence[str], device: torch.device
+    ) -> Iterator[tuple[Sequence[str], Videos]]:
+        for start in range(0, len(clips), CLIPS_PER_BATCH):
+            batch = clips[start : start + CLIPS_PER_BATCH]
+            yield batch, self.videos(batch).to(device)
+
+    def _read(self, clip: str) -> list[np.ndarray]:
+        if clip in self._cache:
+            return self._cache[clip]
+        arrays = [read(clip) for read in self._readers]
+        size = sum(array.nbytes for array in arrays)
+        if size <= self._room:
+            self._cache[clip] = arrays
+            self._room -= size
+        return arrays

@@ -1,0 +1,1 @@
+"""The Adaptive Semantic Guidance Network (Xiao et al., 2019)."""

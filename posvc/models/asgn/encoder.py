@@ -1,0 +1,73 @@
+"""The 17 semantic guiding modules of section 3.1.
+
+Shapes: V videos, S = 17 tags, m = grid x grid regions, C = N_c channels of one module.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Videos
+from posvc.settings.asgn import AsgnSettings
+from posvc.text.tagsets import ASGN_TAGS
+
+TAGS = len(ASGN_TAGS)
+
+
+class Standardiser(nn.Module):
+    """Centres and scales each channel of a stream by all that training has seen so far.
+
+    Unlike batch normalisation, it treats a batch of a few videos as it treats a test clip.
+    """
+
+    mean: Tensor
+    mean_square: Tensor
+    seen: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("mean_square", torch.ones(width))
+        self.register_buffer("seen", torch.zeros((), dtype=torch.long))
+
+    def forward(self, regions: Tensor) -> Tensor:
+        """(V, m, width) -> the same."""
+        if self.training:
+            self.seen += len(regions)
+            share = len(regions) / self.seen
+            self.mean.lerp_(regions.mean((0, 1)), share)
+            self.mean_square.lerp_(regions.square().mean((0, 1)), share)
+        variance = (self.mean_square - self.mean.square()).clamp_min(0)
+        # The floor keeps a channel that is nearly always zero from drowning the others.
+        floor = 0.05 * variance.mean() + 1e-6 * self.mean_square.mean() + 1e-20
+        return (regions - self.mean) * (variance + floor).rsqrt()
+
+
+class PosModules(nn.Module):
+    """One residual bottleneck block per tag, all run at once.
+
+    Each block reads all of V, so their first layers and their shortcuts are two wide 1x1
+    convolutions. The later layers are grouped by tag.
+    """
+
+    def __init__(self, settings: AsgnSettings, widths: Sequence[int]) -> None:
+        super().__init__()
+        inner, outer = TAGS * settings.module_bottleneck, TAGS * settings.module_width
+        self.standardisers = nn.ModuleList(Standardiser(width) for width in widths)
+        self.dropout = nn.Dropout(settings.feature_dropout)
+        self.shortcut = nn.Linear(sum(widths), outer)
+        self.reduce = nn.Linear(sum(widths), inner)
+        self.convolve = nn.Conv2d(inner, inner, 3, padding=1, groups=TAGS)
+        self.expand = nn.Conv2d(inner, outer, 1, groups=TAGS)
+
+    def forward(self, videos: Videos) -> Tensor:
+        """V^r, as (V, m, S, C)."""
+        streams = zip(self.standardisers, videos.streams, strict=True)
+        joined = torch.cat([scale(stream.flatten(2).mT) for scale, stream in streams], -1)
+        joined = self.dropout(joined)  # (V, m, width): the paper's V
+
+        grid = videos.streams[0].shape[2:]
+        branch = self.reduce(joined).relu().mT.unflatten(2, grid)  # (V, S * bottleneck, *grid)
+        branch = self.expand(self.convolve(branch).relu()).flatten(2).mT  # (V, m, S * C)
+        return (self.shortcut(joined) + branch).relu().unflatten(2, (TAGS, -1))

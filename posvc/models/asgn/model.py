@@ -1,0 +1,170 @@
+"""ASGN: the guider's tags decide which of 17 modules the decoder sees at each word.
+
+Shapes: V videos, N captions of at most L positions, K captions per video, S = 17 tags, H = N_h,
+W words in the vocabulary.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.asgn.attention import Glimpse, build_attention
+from posvc.models.asgn.encoder import TAGS, PosModules
+from posvc.models.asgn.guider import Guider
+from posvc.models.asgn.recurrent import State, SteppingLstm, update
+from posvc.models.batch import Captions, Videos
+from posvc.models.interface import CaptionModel, ModelDecoder, Tensors, scheduled_inputs
+from posvc.settings.asgn import AsgnSettings
+from posvc.text.tagsets import ASGN_END, ASGN_TAGS
+
+
+@dataclass(frozen=True)
+class Seating:
+    """Gives each caption a seat beside its video, so that no map is copied per caption."""
+
+    video: Tensor  # (N,)
+    seat: Tensor  # (N,)
+    shape: tuple[int, int]  # (V, K)
+
+    @classmethod
+    def of(cls, video: Tensor, videos: int) -> Self:
+        seat = (video[:, None] == video).tril(-1).sum(1)
+        return cls(video, seat, (videos, int(seat.max()) + 1))
+
+    def by_video(self, rows: Tensor) -> Tensor:
+        """(N, L, ...) -> (V, L, K, ...), with zeros in empty seats."""
+        seated = rows.new_zeros(*self.shape, *rows.shape[1:])
+        return seated.index_put_((self.video, self.seat), rows).transpose(1, 2)
+
+    def by_caption(self, steps: Sequence[Tensor]) -> Tensor:
+        """L times (V, K, ...) -> (N, L, ...)."""
+        return torch.stack(list(steps), 2)[self.video, self.seat]
+
+
+class Asgn(CaptionModel):
+    reads = "map"
+    tag_names = ASGN_TAGS
+    end_tag = ASGN_TAGS.index(ASGN_END)
+
+    def __init__(self, settings: AsgnSettings, widths: Sequence[int], vocabulary_size: int) -> None:
+        super().__init__()
+        hidden = settings.hidden_size
+        self.guider = Guider(settings, widths, vocabulary_size) if settings.guider else None
+        self.encoder = PosModules(settings, widths)
+        self.attention = build_attention(settings)
+        self.embed = nn.Embedding(vocabulary_size, hidden)
+        self.word_lstm = SteppingLstm(hidden, hidden)  # LSTM^w
+        # LSTM^d, in two parts: the first needs no attention, so it stays out of the time loop.
+        self.word_gates = nn.Linear(hidden, 4 * hidden)
+        self.video_gates = nn.Linear(TAGS * settings.module_width + hidden, 4 * hidden, bias=False)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.classify = nn.Linear(hidden, vocabulary_size)
+
+    def pos_modules(self) -> Sequence[str]:
+        return () if self.guider is None else ("guider",)
+
+    def load_pos_stage(self, weights: Mapping[str, Tensor]) -> None:
+        super().load_pos_stage(weights)
+        if self.guider is not None:
+            self.encoder.load_state_dict(self.guider.encoder.state_dict())
+
+    def tag_logits(self, videos: Videos, captions: Captions) -> Tensor:
+        """Eq. 1 and 2."""
+        assert self.guider is not None, "only a model with a guider has a POS stage"
+        summary = self.guider.summarise(videos)[captions.video]
+        logits: Tensor = self.guider(summary, captions.previous)
+        return logits[captions.mask]
+
+    def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
+        """Eq. 9."""
+        previous = captions.previous
+        if sampling:
+            with torch.no_grad():
+                decoder = self.decoder(videos)
+            decoder.select(captions.video)
+            previous = scheduled_inputs(decoder, captions, sampling)
+        seating = Seating.of(captions.video, len(videos))
+        tags = self._tags(videos, captions.video, previous)
+        outputs = [hidden for hidden, _ in self._unroll(videos, seating, previous, tags)]
+        logits: Tensor = self.classify(self.dropout(seating.by_caption(outputs)[captions.mask]))
+        return logits
+
+    def decoder(self, videos: Videos) -> ModelDecoder:
+        context = self.attention.prepare(self.encoder(videos))
+        zeros = context[0].new_zeros(len(videos), 1, self.word_lstm.hidden_size)
+        if self.guider is None:
+            return ModelDecoder(self._advance, context, (zeros,) * 4)
+        return ModelDecoder(self._advance, (*context, self.guider.summarise(videos)), (zeros,) * 6)
+
+    def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
+        if self.guider is None:
+            return [[] for _ in captions.video]
+        likeliest = self._tags(videos, captions.video, captions.previous).argmax(-1).tolist()
+        return [row[: n - 1] for row, n in zip(likeliest, captions.lengths.tolist(), strict=True)]
+
+    def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
+        seating = Seating.of(captions.video, len(videos))
+        tags = self._tags(videos, captions.video, captions.previous)
+        glimpses = [
+            glimpse for _, glimpse in self._unroll(videos, seating, captions.previous, tags)
+        ]
+        steps = {
+            "module_activations": [glimpse.modules.mean(-1) for glimpse in glimpses],
+            "attention": [glimpse.weights for glimpse in glimpses if glimpse.weights is not None],
+            "sentinel_gate": [glimpse.gate for glimpse in glimpses if glimpse.gate is not None],
+        }
+        trace = {name: seating.by_caption(values) for name, values in steps.items() if values}
+        return trace if self.guider is None else {**trace, "tag_probabilities": tags}
+
+    def _tags(self, videos: Videos, video: Tensor, previous: Tensor) -> Tensor:
+        """p_t for whole captions, (N, L, S)."""
+        if self.guider is None:
+            return self._equal_tags(previous)
+        logits: Tensor = self.guider(self.guider.summarise(videos)[video], previous)
+        return logits.softmax(-1)
+
+    def _equal_tags(self, previous: Tensor) -> Tensor:
+        return self.classify.weight.new_full((*previous.shape, TAGS), 1 / TAGS)
+
+    def _unroll(
+        self, videos: Videos, seating: Seating, previous: Tensor, tags: Tensor
+    ) -> list[tuple[Tensor, Glimpse]]:
+        """h_t^d (V, K, H) and the glimpse at each position, given the words (N, L) and p_t."""
+        context = self.attention.prepare(self.encoder(videos))
+        words = self.dropout(self.word_lstm.whole(self.embed(previous)))  # (N, L, H): h^w
+        gates = self.word_gates(words)
+        words, gates, tags = (seating.by_video(rows) for rows in (words, gates, tags))
+        keys = self.attention.keys(context, tags.flatten(1, 2)).unflatten(1, tags.shape[1:3])
+
+        state = (torch.zeros_like(words[:, 0]),) * 2
+        steps = []
+        positions = zip(*(part.unbind(1) for part in (keys, tags, words, gates)), strict=True)
+        for key, tag, word, gate in positions:
+            glimpse = self.attention(context, key, tag, word, state)
+            state = self._describe(gate, glimpse, state)
+            steps.append((state[0], glimpse))
+        return steps
+
+    def _describe(self, word_gates: Tensor, glimpse: Glimpse, state: State) -> State:
+        """Eq. 8."""
+        seen = torch.cat([glimpse.feature, state[0]], -1)
+        return update(word_gates + self.video_gates(seen), state[1])
+
+    def _advance(
+        self, context: Tensors, state: Tensors, previous: Tensor, position: int
+    ) -> tuple[Tensor, Tensors]:
+        """One word of search. `state` holds those of LSTM^d, LSTM^w and, if any, LSTM^p."""
+        own, guider_state = (state[0], state[1]), state[4:]
+        if self.guider is None:
+            tags = self._equal_tags(previous)
+        else:
+            tags, guider_state = self.guider.step(context[-1], previous, (state[4], state[5]))
+            context = context[:-1]
+        word_state = self.word_lstm.step(self.embed(previous), (state[2], state[3]))
+        word = self.dropout(word_state[0])
+        glimpse = self.attention(context, self.attention.keys(context, tags), tags, word, own)
+        own = self._describe(self.word_gates(word), glimpse, own)
+        return self.classify(self.dropout(own[0])), (*own, *word_state, *guider_state)

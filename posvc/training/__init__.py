@@ -1,0 +1,1 @@
+"""One training loop, and the POS, XE and SCST objectives."""

@@ -1,0 +1,80 @@
+"""Training curves, for the report and for TensorBoard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# torch.utils.tensorboard would import TensorFlow wherever that is installed.
+from tensorboard.summary import Writer
+
+from posvc.files import read_versioned, write_versioned
+
+HISTORY = "history.json"
+HISTORY_VERSION = 1
+
+
+class Point(NamedTuple):
+    """One validation."""
+
+    step: int
+    epoch: float
+    loss: float | None  # the mean since the point before; None before the first step
+    score: float
+    learning_rate: float
+
+
+@dataclass
+class Progress:
+    """How far a stage has come. With the seed, `epoch` and `batch` fix the sampler's state."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0
+    seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)  # since the last point
+    points: list[Point] = field(default_factory=list)
+
+    @property
+    def best(self) -> Point:
+        return max(self.points, key=lambda point: point.score)
+
+    @property
+    def validations_since_best(self) -> int:
+        return len(self.points) - 1 - self.points.index(self.best) if self.points else 0
+
+
+class Curves:
+    """TensorBoard's events. They start afresh from `points`, so a resumed run shows no step twice."""
+
+    def __init__(self, folder: Path, metric: str, points: Sequence[Point]) -> None:
+        for stale in folder.glob("events.out.tfevents.*"):
+            stale.unlink()
+        self._writer = Writer(str(folder))
+        self._metric = metric
+        for point in points:
+            self.add(point)
+
+    def add(self, point: Point) -> None:
+        values = {
+            "train/loss": point.loss,
+            "train/learning rate": point.learning_rate,
+            f"validation/{self._metric}": point.score,
+        }
+        for name, value in values.items():
+            if value is not None:
+                self._writer.add_scalar(name, value, point.step)
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def read_history(folder: Path) -> list[dict[str, Any]]:
+    stages: list[dict[str, Any]]
+    stages = read_versioned(folder / HISTORY, "history", HISTORY_VERSION)["stages"]
+    return stages
+
+
+def write_history(folder: Path, stages: Sequence[dict[str, Any]]) -> None:
+    write_versioned(folder / HISTORY, "history", HISTORY_VERSION, {"stages": stages})

@@ -1,0 +1,156 @@
+"""The one loop that trains every stage of both models."""
+
+import math
+import statistics
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from posvc.errors import PosvcError
+from posvc.training.checkpoint import Checkpoint
+from posvc.training.examples import Group
+from posvc.training.history import Curves, Point, Progress
+from posvc.training.objectives import Objective
+from posvc.training.optimiser import Optimiser
+
+LOG_SECONDS_APART = 30  # between redraws of the progress bar, where it goes to a file
+
+
+class Trainer:
+    """Trains the objective's model, and leaves it with the weights that validated best."""
+
+    def __init__(self, objective: Objective, seed: int, scratch: Path, key: str) -> None:
+        self.objective, self.settings, self.model = objective, objective.settings, objective.model
+        self.seed, self.scratch = seed, scratch
+        self.optimiser = Optimiser(self.model.begin_stage(objective.stage), self.settings)
+        self.weights = self.model.state_dict()
+        self.best = {name: weight.clone() for name, weight in self.weights.items()}
+        averaged = self.optimiser.parameters if self.settings.weight_averaging else []
+        self.averages = [parameter.detach().clone() for parameter in averaged]
+        path = scratch / "checkpoint.safetensors"
+        self.checkpoint = Checkpoint(path, key, self._state(), objective.device)
+        self.progress = self.checkpoint.restore()
+
+    def run(self) -> Progress:
+        self._started = time.monotonic() - self.progress.seconds
+        curves = Curves(self.scratch / "tensorboard", self.objective.metric, self.progress.points)
+        with closing(curves):
+            if self.objective.stage == "scst" and not self.progress.points:
+                curves.add(self._validate(0))  # The model that it starts from is the one to beat.
+            self.objective.set_training_mode()
+            while self.progress.epoch < self.settings.max_epochs and not self._out_of_patience:
+                self._run_epoch(curves)
+        self.model.load_state_dict(self.best)
+        self.progress.seconds = time.monotonic() - self._started
+        return self.progress
+
+    def step(self, groups: Sequence[Group], epoch: float) -> float:
+        """Learn from one batch, and return the loss to show."""
+        loss, shown = self.objective.loss(groups, int(epoch))
+        loss.backward()
+        if not math.isfinite(loss.item()):
+            clips = ", ".join(sorted({group.clip for group in groups}))
+            raise PosvcError(
+                f"The {self.objective.stage} loss is {loss.item()} at step {self.progress.step + 1}"
+                f". Lower its learning_rate, or look for NaN in the features of: {clips}."
+            )
+        self.optimiser.step(self.settings.learning_rate_at(epoch))
+        self.progress.step += 1
+        if self.settings.weight_averaging:
+            # At first, forget faster: the initial weights are worth nothing.
+            share = max(self.settings.weight_averaging, 5 / (self.progress.step + 4))
+            for average, parameter in zip(self.averages, self.optimiser.parameters, strict=True):
+                average.lerp_(parameter.detach(), share)
+        return shown.item()
+
+    @property
+    def _out_of_patience(self) -> bool:
+        return self.progress.validations_since_best >= self.settings.patience
+
+    def _run_epoch(self, curves: Curves) -> None:
+        settings, progress = self.settings, self.progress
+        batches = self.objective.examples.epoch(
+            settings.batch_size, settings.captions_per_video, (self.seed, progress.epoch)
+        )
+        with self._progress_bar(len(batches)) as bar:
+            for groups in batches[progress.batch :]:
+                loss = self.step(groups, progress.epoch + progress.batch / len(batches))
+                progress.losses.append(loss)
+                progress.batch += 1
+                if self._validation_due(progress.batch == len(batches)):
+                    curves.add(self._validate(progress.epoch + progress.batch / len(batches)))
+                    bar.set_postfix_str(self._standing(), refresh=False)
+                bar.update()
+                if self._out_of_patience:
+                    return
+                if self.checkpoint.due:
+                    progress.seconds = time.monotonic() - self._started
+                    self.checkpoint.save(progress)
+        progress.epoch, progress.batch = progress.epoch + 1, 0
+
+    def _validation_due(self, end_of_epoch: bool) -> bool:
+        every = self.settings.validate_every
+        if every is None:
+            return end_of_epoch
+        last = end_of_epoch and self.progress.epoch + 1 == self.settings.max_epochs
+        return last or self.progress.step % every == 0
+
+    @torch.no_grad()
+    def _validate(self, epoch: float) -> Point:
+        progress = self.progress
+        loss = statistics.fmean(progress.losses) if progress.losses else None
+        self.model.eval()
+        with self._averaged():
+            score = self.objective.validate()
+            point = Point(progress.step, epoch, loss, score, self.settings.learning_rate_at(epoch))
+            progress.points.append(point)
+            progress.losses.clear()
+            if progress.best is point:
+                for name, weight in self.weights.items():
+                    self.best[name].copy_(weight)
+        self.objective.set_training_mode()
+        return point
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        """Let the model hold the moving average of its weights, if one is kept."""
+        self._swap_averages()
+        yield
+        self._swap_averages()
+
+    def _swap_averages(self) -> None:
+        for average, parameter in zip(self.averages, self.optimiser.parameters, strict=False):
+            live = parameter.clone()
+            parameter.copy_(average)
+            average.copy_(live)
+
+    def _state(self) -> dict[str, Tensor]:
+        moments = (tensor for state in self.optimiser.state for tensor in state)
+        return {
+            **{f"model/{name}": weight for name, weight in self.weights.items()},
+            **{f"best/{name}": weight for name, weight in self.best.items()},
+            **{f"average/{index}": weight for index, weight in enumerate(self.averages)},
+            **{f"optimiser/{index}": moment for index, moment in enumerate(moments)},
+        }
+
+    def _progress_bar(self, batches: int) -> "tqdm[None]":
+        return tqdm(
+            desc=f"{self.objective.stage} epoch {self.progress.epoch + 1}/{self.settings.max_epochs}",
+            total=batches,
+            initial=self.progress.batch,
+            unit="batch",
+            postfix=self._standing(),
+            mininterval=0.2 if sys.stderr.isatty() else LOG_SECONDS_APART,
+        )
+
+    def _standing(self) -> str:
+        if not self.progress.points:
+            return ""
+        last, best = self.progress.points[-1], self.progress.best
+        return f"{self.objective.metric} {last.score:.3g} (best {best.score:.3g})"

@@ -1,0 +1,88 @@
+"""One stage of one model, from the files of a dataset to a model folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import torch
+
+from posvc.inference.features import ClipFeatures
+from posvc.inference.folder import ModelRecipe, best_device, read_weights, save_model
+from posvc.inference.splits import tagged_splits
+from posvc.models.build import ModelSettings, model_class
+from posvc.settings.training import Stage, TrainingSettings
+from posvc.text.vocabulary import Vocabulary
+from posvc.training.history import read_history, write_history
+from posvc.training.loop import Trainer
+from posvc.training.objectives import OBJECTIVES
+
+
+def train(
+    stage: Stage,
+    model: ModelSettings,
+    training: TrainingSettings,
+    seed: int,
+    max_words: int,
+    corpus: Path,
+    tagged: Path,
+    vocabulary: Path,
+    features: Sequence[Path],
+    start: Path | None,
+    output: Path,
+    scratch: Path,
+    key: str,
+    provenance: object,
+    memory_mb: int | None = None,
+) -> None:
+    """`start` is the folder of the stage before. A checkpoint in `scratch` resumes under `key` only.
+
+    Features are held in up to half of `memory_mb`, or of the free memory. The rest stay on disk.
+    """
+    memory = psutil.virtual_memory().available if memory_mb is None else memory_mb * 2**20
+    clips = ClipFeatures(features, model_class(model).reads, cache_bytes=memory // 2)
+    train_split, val_split = tagged_splits(corpus, tagged, clips, ("train", "val"))
+    words = Vocabulary.load(vocabulary)
+    recipe = ModelRecipe(model, stage, seed, max_words, clips.streams, provenance)
+    device = best_device()
+
+    torch.manual_seed(seed)
+    network = recipe.build(words)
+    if start is not None:
+        load = network.load_pos_stage if stage == "xe" else network.load_state_dict
+        load(read_weights(start))
+    network.to(device)
+    objective = OBJECTIVES[stage](
+        network, training, clips, words, max_words, train_split, val_split
+    )
+    trainer = Trainer(objective, seed, scratch, key)
+    with _arithmetic(device):
+        progress = trainer.run()
+
+    summary = {
+        "stage": stage,
+        "metric": objective.metric,
+        "best_step": progress.best.step,
+        "seconds": progress.seconds,
+        "device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu",
+        "points": [point._asdict() for point in progress.points],
+    }
+    write_history(output, [*(read_history(start) if start else []), summary])
+    save_model(output, network.state_dict(), words, recipe)
+    trainer.checkpoint.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _arithmetic(device: torch.device) -> Iterator[None]:
+    """On the CPU, sum in a fixed order, so that a resumed run is exact. On a GPU, use TF32."""
+    mode, precision = torch.get_deterministic_debug_mode(), torch.get_float32_matmul_precision()
+    if device.type == "cuda":
+        torch.set_float32_matmul_precision("high")
+    else:
+        torch.set_deterministic_debug_mode("error")
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        torch.set_float32_matmul_precision(precision)

@@ -1,0 +1,126 @@
+"""A dataset that a tiny model learns in a second: the features spell out the caption."""
+
+import json
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from posvc.datasets.clips import Clip
+from posvc.datasets.corpus import write_corpus
+from posvc.settings.asgn import AsgnSettings
+from posvc.settings.gfn import GfnSettings
+from posvc.settings.training import TrainingSettings
+from posvc.store.features import write_feature_set
+from posvc.text.tagged import TaggedCaption, write_tagged
+from posvc.text.vocabulary import Vocabulary
+from posvc.training.run import train
+
+NOUNS, VERBS = ("cat", "dog", "fox"), ("running", "eating", "sleeping")
+TAGS = {
+    "a": ("ART", "DET"),
+    "the": ("ART", "DET"),
+    "is": ("VERB", "AUX"),
+    "small": ("ADJ", "ADJ"),
+    **dict.fromkeys(NOUNS, ("NOUN", "NOUN")),
+    **dict.fromkeys(VERBS, ("VERB", "VERB")),
+}
+FORMS = ("a {} is {}", "a {} is {}", "the {} is {}", "a small {} is {}", "{} {}")
+
+ASGN = AsgnSettings("asgn", 8, 4, 24, 8, 0.1, 0.1, True, "pos", ("NOUN", "VERB"))
+GFN = GfnSettings(
+    type="gfn",
+    embedding_size=12,
+    hidden_size=24,
+    pos_hidden_size=8,
+    attention_size=8,
+    dropout=0.1,
+    feature_dropout=0.1,
+    alignment="resample",
+    fusion="cross_gating",
+    guidance="predicted",
+)
+MODELS = {"asgn": ASGN, "gfn": GFN}
+TRAINING = TrainingSettings("adam", 0.02, 30, 3, max_epochs=2, patience=100)
+
+
+@dataclass(frozen=True)
+class Toy:
+    folder: Path
+
+    @property
+    def corpus(self):
+        return self.folder / "corpus.json"
+
+    @property
+    def tagged(self):
+        return self.folder / "tagged.json"
+
+    @property
+    def features(self):
+        return [self.folder / stream / "index.json" for stream in ("noun", "verb")]
+
+    def train(self, output, model, stage, start=None, seed=0, key="key", memory_mb=None, **changes):
+        """Train a stage into `output`, with `changes` to the training settings."""
+        settings = model.pos_stage() if stage == "pos" else model
+        train(
+            stage,
+            settings,
+            replace(TRAINING, **changes),
+            seed,
+            8,
+            self.corpus,
+            self.tagged,
+            self.folder / "vocabulary.json",
+            self.features,
+            start,
+            output,
+            scratch_of(output),
+            key,
+            {"made by": "a test"},
+            memory_mb,
+        )
+        return output
+
+
+def scratch_of(output):
+    return output.with_name(f"{output.name}-scratch")
+
+
+def stages_of(folder):
+    return json.loads((folder / "history.json").read_text())["stages"]
+
+
+def scores_of(folder):
+    return [point["score"] for point in stages_of(folder)[-1]["points"]]
+
+
+def tag(sentence):
+    words = tuple(sentence.split())
+    return TaggedCaption(words, *zip(*(TAGS[word] for word in words), strict=True))
+
+
+def make_toy(folder, without=(), spoilt=()):
+    """Clips in `without` have no features in one stream, and those in `spoilt` have NaN."""
+    random = np.random.default_rng(0)
+    clips, sequences, maps = [], ({}, {}), ({}, {})
+    copies = ("train", "train", "train", "train", "val", "test")
+    for (copy, split), noun, verb in product(enumerate(copies), NOUNS, VERBS):
+        name = f"{noun}-{verb}-{copy}"
+        clips.append(Clip(name, name, split, tuple(form.format(noun, verb) for form in FORMS)))
+        for stream, (kind, width) in enumerate([(NOUNS.index(noun), 6), (VERBS.index(verb), 9)]):
+            signal = (np.arange(width) % 3 == kind) + (np.nan if name in spoilt else 0)
+            if not (stream and name in without):
+                sequences[stream][name] = signal + random.normal(0, 0.1, (2 + copy % 2, width))
+                maps[stream][name] = signal[:, None, None] + random.normal(0, 0.1, (width, 2, 2))
+
+    toy = Toy(folder)
+    tagged = {clip.id: list(map(tag, clip.captions)) for clip in clips}
+    write_corpus(toy.corpus, clips)
+    write_tagged(toy.tagged, "by look-up", tagged)
+    everything = (caption for captions in tagged.values() for caption in captions)
+    Vocabulary.from_captions(everything, 1).save(folder / "vocabulary.json")
+    for index, *arrays in zip(toy.features, sequences, maps, strict=True):
+        write_feature_set(index.parent, *arrays, {"name": index.parent.name}, {"weights": "none"})
+    return toy
