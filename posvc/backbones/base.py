@@ -1,5 +1,6 @@
 """The interface of a backbone: which frames it wants, its preprocessing, its output."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,14 @@ class Window:
 class Encoded(NamedTuple):
     vectors: Tensor  # (windows, vectors per window, channels)
     maps: Tensor  # (windows, vectors per window, map channels, height, width)
+
+    @classmethod
+    def from_images(cls, vectors: Tensor, features: Tensor) -> "Encoded":
+        """One vector a window. `features` are maps, or tokens (windows, count, channels)."""
+        if features.ndim == 3:
+            side = math.isqrt(features.shape[1])  # class and register tokens stand in front
+            features = features[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
+        return cls(vectors[:, None], features[:, None])
 
     @classmethod
     def from_volume(cls, volume: Tensor) -> "Encoded":
