@@ -12,6 +12,7 @@ INNER_ITERATIONS = 30
 ITERATIONS = OUTER_ITERATIONS * INNER_ITERATIONS
 MEDIAN_SIZE = 5
 SMALLEST_LEVEL = 16
+FLAT = 2.0**-23  # A squared image gradient under this says nothing about motion.
 CUBIC = -0.75  # The free parameter of the cubic kernel with which OpenCV warps on the CPU.
 
 

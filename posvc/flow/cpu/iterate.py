@@ -1,89 +1,138 @@
-"""The primal-dual iterations of one warp (Zach et al., Eq. 11 and 12 and Proposition 2)."""
+"""The primal-dual iterations of one warp, both updates in one sweep over the rows."""
 
 import numpy as np
 
 from posvc.flow.cpu.compiling import inlined, kernel
-from posvc.flow.cpu.layout import *
-from posvc.flow.cpu.simd import *
-from posvc.flow.parameters import LAMBDA, TAU, THETA
+from posvc.flow.cpu.layout import (
+    GAIN,
+    GX,
+    GY,
+    PUX,
+    PUY,
+    PVX,
+    PVY,
+    REST,
+    STATE_CELL,
+    U,
+    V,
+    left_of,
+    span_of,
+    state_at,
+    term_at,
+)
+from posvc.flow.cpu.simd import (
+    LANES,
+    Vector,
+    fma,
+    lane,
+    load,
+    maximum,
+    minimum,
+    shift_in_first,
+    shift_in_last,
+    splat,
+    sqrt,
+    store,
+)
+from posvc.flow.parameters import EPSILON, LAMBDA, TAU, THETA
+
+# The three stages of an update trail each other by this many cells. Done on the same cell, they
+# form a chain of square roots and divisions too long for the processor to overlap with the next.
+LAG = 4
+
+# A row's scratch memory holds, for each cell, these vectors.
+HAS_RIGHT, U_NORM, V_NORM, SCRATCH_CELL = range(0, 4 * LANES, LANES)
+
+
+@kernel
+def iterate(
+    state: np.ndarray, terms: np.ndarray, scratch: np.ndarray, height: int, width: int, limit: int
+) -> tuple[int, bool]:
+    """Iterate until the flow settles, at most `limit` times. Returns how often, and if it did."""
+    span = span_of(width)
+    for cell in range(span):
+        store(scratch, cell * SCRATCH_CELL + HAS_RIGHT, left_of(width - 1, cell, span))
+    for done in range(1, limit + 1):
+        change = splat(0)
+        for y in range(height):
+            change = change + _sweep_row(state, terms, scratch, y, span)
+        last = state_at(height - 1, 0, span)
+        for cell in range(span):  # The last row is its own neighbour below: no gradient.
+            at = last + cell * STATE_CELL
+            _ascend_duals(state, at, at, scratch, cell * SCRATCH_CELL)
+            _normalise_duals(state, at, scratch, cell * SCRATCH_CELL)
+        total = 0.0
+        for index in range(LANES):
+            total += lane(change, index)
+        if total * THETA**2 <= EPSILON**2 * height * width:
+            return done, True
+    return limit, False
 
 
 @inlined
-def _primal(state, terms, at, above, term, pux_left, pvx_left, error):
+def _sweep_row(
+    state: np.ndarray, terms: np.ndarray, scratch: np.ndarray, y: int, span: int
+) -> Vector:
+    """Update row y's flow and the duals of the row above. Returns the squared change / theta^2."""
+    row, above = state_at(y, 0, span), state_at(y - 1, 0, span)
+    pux_left = shift_in_first(0, load(state, state_at(y, span - 1, span) + PUX))
+    pvx_left = shift_in_first(0, load(state, state_at(y, span - 1, span) + PVX))
+    change = splat(0)
+    trailing = span if y else 0  # No row lies above the first.
+    for cell in range(span + 2 * LAG):
+        behind = cell - LAG
+        if 0 <= behind < trailing:
+            at = behind * STATE_CELL
+            _ascend_duals(state, above + at, row + at, scratch, behind * SCRATCH_CELL)
+        if cell < span:
+            at, term = cell * STATE_CELL, term_at(y, cell, span)
+            pux, pvx = load(state, row + at + PUX), load(state, row + at + PVX)
+            u_div = (pux - pux_left) + (load(state, row + at + PUY) - load(state, above + at + PUY))
+            v_div = (pvx - pvx_left) + (load(state, row + at + PVY) - load(state, above + at + PVY))
+            change = change + _move_flow(state, row + at, terms, term, u_div, v_div)
+            pux_left, pvx_left = pux, pvx
+        behind = cell - 2 * LAG
+        if 0 <= behind < trailing:
+            _normalise_duals(state, above + behind * STATE_CELL, scratch, behind * SCRATCH_CELL)
+    store(state, state_at(y, span, span) + U, shift_in_last(load(state, row + U), 0))
+    store(state, state_at(y, span, span) + V, shift_in_last(load(state, row + V), 0))
+    return change
+
+
+@inlined
+def _move_flow(
+    state: np.ndarray, at: int, terms: np.ndarray, term: int, u_div: Vector, v_div: Vector
+) -> Vector:
+    """u += theta (div p + step g). The three cases of the thresholding are one clamp of `step`."""
     u, v = load(state, at + U), load(state, at + V)
     gx, gy = load(terms, term + GX), load(terms, term + GY)
     residual = fma(gx, u, fma(gy, v, load(terms, term + REST)))
     step = minimum(maximum(residual * load(terms, term + GAIN), -LAMBDA), LAMBDA)
-    pux, pvx = load(state, at + PUX), load(state, at + PVX)
-    du = fma(step, gx, (pux - pux_left) + (load(state, at + PUY) - load(state, above + PUY)))
-    dv = fma(step, gy, (pvx - pvx_left) + (load(state, at + PVY) - load(state, above + PVY)))
-    u, v = fma(du, THETA, u), fma(dv, THETA, v)
-    store(state, at + U, u)
-    store(state, at + V, v)
-    return pux, pvx, error + fma(du, du, dv * dv)
+    du, dv = fma(step, gx, u_div), fma(step, gy, v_div)
+    store(state, at + U, fma(du, THETA, u))
+    store(state, at + V, fma(dv, THETA, v))
+    return fma(du, du, dv * dv)
 
 
 @inlined
-def _dual(state, at, below, u_right, v_right, has_right):
-    u, v = load(state, at + U), load(state, at + V)
-    ux, uy = (u_right - u) * has_right, load(state, below + U) - u
-    vx, vy = (v_right - v) * has_right, load(state, below + V) - v
-    u_norm = sqrt(fma(ux, ux, uy * uy)) + THETA / TAU
-    v_norm = sqrt(fma(vx, vx, vy * vy)) + THETA / TAU
-    both = 1 / (u_norm * v_norm)
-    u_scale, v_scale = both * v_norm, both * u_norm
-    store(state, at + PUX, fma(load(state, at + PUX), THETA / TAU, ux) * u_scale)
-    store(state, at + PUY, fma(load(state, at + PUY), THETA / TAU, uy) * u_scale)
-    store(state, at + PVX, fma(load(state, at + PVX), THETA / TAU, vx) * v_scale)
-    store(state, at + PVY, fma(load(state, at + PVY), THETA / TAU, vy) * v_scale)
+def _ascend_duals(state: np.ndarray, at: int, below: int, scratch: np.ndarray, slot: int) -> None:
+    """First half of p = (k p + grad u) / (k + |grad u|), where k = theta / tau."""
+    u, v, has_right = load(state, at + U), load(state, at + V), load(scratch, slot + HAS_RIGHT)
+    ux, uy = (load(state, at + STATE_CELL + U) - u) * has_right, load(state, below + U) - u
+    vx, vy = (load(state, at + STATE_CELL + V) - v) * has_right, load(state, below + V) - v
+    store(scratch, slot + U_NORM, sqrt(fma(ux, ux, uy * uy)))
+    store(scratch, slot + V_NORM, sqrt(fma(vx, vx, vy * vy)))
+    store(state, at + PUX, fma(load(state, at + PUX), THETA / TAU, ux))
+    store(state, at + PUY, fma(load(state, at + PUY), THETA / TAU, uy))
+    store(state, at + PVX, fma(load(state, at + PVX), THETA / TAU, vx))
+    store(state, at + PVY, fma(load(state, at + PVY), THETA / TAU, vy))
 
 
 @inlined
-def _sweep_row(state, terms, has_right, y, height, span):
-    row, above, term = state_row(y, span), state_row(y - 1, span), term_row(y, span)
-    last = (span - 1) * STATE_CELL
-    error = splat(0)
-    if y < height:
-        pux = shift_in_first(0, load(state, row + last + PUX))
-        pvx = shift_in_first(0, load(state, row + last + PVX))
-        for cell in range(span):
-            at = cell * STATE_CELL
-            pux, pvx, error = _primal(
-                state, terms, row + at, above + at, term + cell * TERM_CELL, pux, pvx, error
-            )
-    else:
-        row = above
-    if y > 0:
-        for cell in range(span - 1):
-            at = cell * STATE_CELL
-            _dual(
-                state,
-                above + at,
-                row + at,
-                load(state, above + at + STATE_CELL + U),
-                load(state, above + at + STATE_CELL + V),
-                load(has_right, cell * LANES),
-            )
-        _dual(
-            state,
-            above + last,
-            row + last,
-            shift_in_last(load(state, above + U), 0),
-            shift_in_last(load(state, above + V), 0),
-            load(has_right, (span - 1) * LANES),
-        )
-    return error
-
-
-@kernel
-def iterate(state, terms, has_right, height, span, threshold, limit):
-    for done in range(1, limit + 1):
-        error = splat(0)
-        for y in range(height + 1):
-            error = error + _sweep_row(state, terms, has_right, y, height, span)
-        total = 0.0
-        for index in range(LANES):
-            total += lane(error, index)
-        if total * THETA**2 <= threshold:
-            return done, True
-    return limit, False
+def _normalise_duals(state: np.ndarray, at: int, scratch: np.ndarray, slot: int) -> None:
+    u_scale = 1 / (load(scratch, slot + U_NORM) + THETA / TAU)
+    v_scale = 1 / (load(scratch, slot + V_NORM) + THETA / TAU)
+    store(state, at + PUX, load(state, at + PUX) * u_scale)
+    store(state, at + PUY, load(state, at + PUY) * u_scale)
+    store(state, at + PVX, load(state, at + PVX) * v_scale)
+    store(state, at + PVY, load(state, at + PVY) * v_scale)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posvc.flow.cpu.compiling import inlined, kernel
-from posvc.flow.cpu.layout import STATE_CELL, state_row
+from posvc.flow.cpu.layout import left_of, span_of, state_at
 from posvc.flow.cpu.simd import LANES, Vector, load, maximum, minimum, store
 
 REACH = 2
@@ -12,16 +12,10 @@ SIZE = 2 * REACH + 1
 
 @kernel
 def filter_field(
-    state: np.ndarray,
-    field: int,
-    columns: np.ndarray,
-    height: int,
-    width: int,
-    copy: np.ndarray,
-    ranked: np.ndarray,
+    state: np.ndarray, field: int, copy: np.ndarray, ranked: np.ndarray, height: int, width: int
 ) -> None:
     """Filter U or V in place. `copy` and `ranked` are scratch memory."""
-    span = len(columns)
+    span = span_of(width)
     pitch = (span + 2 * REACH) * LANES
     _copy_with_margins(copy, state, field, height, width, span)
     for y in range(height):
@@ -37,9 +31,8 @@ def filter_field(
             for rank in range(SIZE):
                 store(ranked, at * SIZE + rank * LANES, column[rank])
         for cell in range(span):
-            inside = minimum(maximum(width - load(columns, cell * LANES), 0), 1)
             median = _median_of_sorted_columns(ranked, cell * SIZE * LANES)
-            store(state, state_row(y, span) + cell * STATE_CELL + field, median * inside)
+            store(state, state_at(y, cell, span) + field, median * left_of(width, cell, span))
 
 
 @inlined
@@ -50,7 +43,7 @@ def _copy_with_margins(
     pitch = (span + 2 * REACH) * LANES
     for y in range(height):
         for cell in range(span):
-            value = load(state, state_row(y, span) + cell * STATE_CELL + field)
+            value = load(state, state_at(y, cell, span) + field)
             store(copy, y * pitch + (cell + REACH) * LANES, value)
     for cell in range(-REACH, span + REACH):
         for strip in range(LANES):
@@ -58,11 +51,9 @@ def _copy_with_margins(
             if 0 <= cell < span and x < width:
                 continue
             x = min(max(x, 0), width - 1)
-            source = x % span * STATE_CELL + field + x // span
+            target, source = (cell + REACH) * LANES + strip, field + x // span
             for y in range(height):
-                copy[y * pitch + (cell + REACH) * LANES + strip] = state[
-                    state_row(y, span) + source
-                ]
+                copy[y * pitch + target] = state[state_at(y, x % span, span) + source]
 
 
 @inlined

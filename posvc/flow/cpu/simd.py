@@ -84,6 +84,7 @@ def _picking(picks: Any) -> Any:
 
 
 splat = _operation(lambda builder, number: number)
+lane_numbers = _operation(lambda builder: _VECTOR(list(range(LANES))))
 fma = _operation(_llvm("fmuladd"))  # a * b + c
 sqrt = _operation(_llvm("sqrt"))
 floor = _operation(_llvm("floor"))
@@ -91,7 +92,7 @@ minimum = _operation(_smaller)
 maximum = _operation(_larger)
 shift_in_first = _picking([0, *range(LANES, 2 * LANES - 1)])  # a, b0, ..., b6
 shift_in_last = _picking(range(1, LANES + 1))  # a1, ..., a7, b
-halves = _picking([0, 1, 2, 3, 8, 9, 10, 11])  # a0, ..., a3, b0, ..., b3
+halves = _picking([0, 1, 2, 3, 12, 13, 14, 15])  # a0, ..., a3, b4, ..., b7
 swap_halves = _picking([4, 5, 6, 7, 0, 1, 2, 3])
 
 

@@ -8,12 +8,13 @@ from posvc.flow.cpu.layout import (
     GX,
     GY,
     REST,
-    STATE_CELL,
-    TERM_CELL,
     U,
     V,
-    state_row,
-    term_row,
+    columns_of,
+    left_of,
+    span_of,
+    state_at,
+    term_at,
 )
 from posvc.flow.cpu.simd import (
     LANES,
@@ -25,16 +26,14 @@ from posvc.flow.cpu.simd import (
     load,
     maximum,
     minimum,
-    splat,
     store,
     swap_halves,
 )
-from posvc.flow.parameters import CUBIC, THETA
+from posvc.flow.parameters import CUBIC, FLAT, THETA
 
 # A texel is (grey, gradient x, gradient y, unused), so the four taps of a row are two vectors.
 TEXEL = 4
 BORDER = 4  # Zeros around the image, wide enough for all taps of a point outside it.
-FLAT = float(np.finfo(np.float32).eps)  # A squared gradient under this carries no information.
 
 # A row's scratch memory holds, for each cell, these vectors.
 LEFT, TOP, X_WEIGHTS, Y_WEIGHTS, SAMPLES, SCRATCH_CELL = (n * LANES for n in (0, 1, 2, 6, 10, 13))
@@ -42,16 +41,18 @@ LEFT, TOP, X_WEIGHTS, Y_WEIGHTS, SAMPLES, SCRATCH_CELL = (n * LANES for n in (0,
 
 @kernel
 def fill_texels(texels: np.ndarray, image: np.ndarray) -> None:
-    """image (H, W) -> texels (H + 2 BORDER, W + 2 BORDER, TEXEL), with centred gradients."""
+    """image (H, W) -> texels (H + 2 BORDER, W + 2 BORDER, TEXEL), flat, with centred gradients."""
     height, width = image.shape
-    half = np.float32(0.5)
+    pitch, half = (width + 2 * BORDER) * TEXEL, np.float32(0.5)
+    for at in range((height + 2 * BORDER) * pitch):
+        texels[at] = 0
     for y in range(height):
         above, row, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
-        out = texels[y + BORDER, BORDER:]
+        out = texels[(y + BORDER) * pitch + BORDER * TEXEL :]
         for x in range(width):
-            out[x, 0] = row[x]
-            out[x, 1] = half * (row[min(x + 1, width - 1)] - row[max(x - 1, 0)])
-            out[x, 2] = half * (below[x] - above[x])
+            out[x * TEXEL] = row[x]
+            out[x * TEXEL + 1] = half * (row[min(x + 1, width - 1)] - row[max(x - 1, 0)])
+            out[x * TEXEL + 2] = half * (below[x] - above[x])
 
 
 @kernel
@@ -60,28 +61,27 @@ def linearise(
     state: np.ndarray,
     first: np.ndarray,
     texels: np.ndarray,
-    columns: np.ndarray,
     scratch: np.ndarray,
+    height: int,
+    width: int,
 ) -> None:
     """Three short loops over each row, so that the processor overlaps many pixels in each."""
-    height, span = first.shape[:2]
-    width = texels.shape[1] - 2 * BORDER
+    span, pitch = span_of(width), (width + 2 * BORDER) * TEXEL
     for y in range(height):
         for cell in range(span):
-            at, taps = state_row(y, span) + cell * STATE_CELL, cell * SCRATCH_CELL
-            x = load(columns, cell * LANES)
-            _place_taps(scratch, taps + LEFT, taps + X_WEIGHTS, x + load(state, at + U), width)
-            _place_taps(scratch, taps + TOP, taps + Y_WEIGHTS, y + load(state, at + V), height)
+            at, slot = state_at(y, cell, span), cell * SCRATCH_CELL
+            x = columns_of(cell, span)
+            _place_taps(scratch, slot + LEFT, slot + X_WEIGHTS, x + load(state, at + U), width)
+            _place_taps(scratch, slot + TOP, slot + Y_WEIGHTS, y + load(state, at + V), height)
         for cell in range(span):
             for index in range(LANES):
-                _sample(scratch, cell * SCRATCH_CELL + index, texels)
+                _sample(scratch, cell * SCRATCH_CELL + index, texels, pitch)
         for cell in range(span):
-            inside = minimum(maximum(width - load(columns, cell * LANES), 0), 1)
-            samples = cell * SCRATCH_CELL + SAMPLES
+            at, term = state_at(y, cell, span), term_at(y, cell, span)
+            samples, inside = cell * SCRATCH_CELL + SAMPLES, left_of(width, cell, span)
             difference = load(scratch, samples) - load(first, (y * span + cell) * LANES)
             gx = load(scratch, samples + LANES) * inside
             gy = load(scratch, samples + 2 * LANES) * inside
-            at, term = state_row(y, span) + cell * STATE_CELL, term_row(y, span) + cell * TERM_CELL
             rest = difference - fma(gx, load(state, at + U), gy * load(state, at + V))
             store(terms, term + GX, gx)
             store(terms, term + GY, gy)
@@ -103,17 +103,15 @@ def _place_taps(scratch: np.ndarray, start: int, weights: int, position: Vector,
 
 
 @inlined
-def _sample(scratch: np.ndarray, pixel: int, texels: np.ndarray) -> None:
+def _sample(scratch: np.ndarray, pixel: int, texels: np.ndarray, pitch: int) -> None:
     """One pixel's grey value and gradient, from 4x4 texels."""
-    pixel = max(pixel, 0)  # Lets the compiler drop Numba's handling of negative indices.
-    pitch = texels.shape[1] * TEXEL
+    x, y = pixel + X_WEIGHTS, pixel + Y_WEIGHTS
     at = int(scratch[pixel + TOP]) * pitch + int(scratch[pixel + LEFT]) * TEXEL
-    near, far = splat(0), splat(0)
-    for tap in range(4):
-        weight = scratch[pixel + Y_WEIGHTS + tap * LANES]
-        near = fma(load(texels, at + tap * pitch), weight, near)
-        far = fma(load(texels, at + tap * pitch + LANES), weight, far)
-    x = pixel + X_WEIGHTS
+    near, far = load(texels, at) * scratch[y], load(texels, at + LANES) * scratch[y]
+    for tap in range(1, 4):
+        at += pitch
+        near = fma(load(texels, at), scratch[y + tap * LANES], near)
+        far = fma(load(texels, at + LANES), scratch[y + tap * LANES], far)
     near = near * halves(scratch[x], scratch[x + LANES])
     both = fma(far, halves(scratch[x + 2 * LANES], scratch[x + 3 * LANES]), near)
     both = both + swap_halves(both, both)
