@@ -1,7 +1,7 @@
 """Turn plain data into typed settings, with messages that name the key and the cure."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_type_hints
@@ -24,6 +24,13 @@ def parse(kind: type[T], data: object, where: str = "") -> T:
         unknown = [problem for problem in problems if _is_unknown_key(problem)]
         lines = dict.fromkeys(_describe(kind, problem, where) for problem in unknown or problems)
         raise PosvcError("\n".join(lines)) from None
+
+
+def pick(known: Mapping[str, T], name: str, what: str, where: str = "") -> T:
+    if name not in known:
+        place = f" in {where}" if where else ""
+        raise PosvcError(f"Unknown {what} '{name}'{place}. {suggestion(name, known)}")
+    return known[name]
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,0 +1,346 @@
+# Every default of posvc. Change any key in a file of your own (--configfile mine.yaml): mappings
+# merge, and lists are replaced. docs/configuration.md has examples.
+
+# What to run. Each takes names between commas, or patterns such as gfn-*.
+dataset: demo
+experiments: null # with neither of these two, each dataset's own selection
+tables: null
+
+preset: paper # for datasets that name none
+track_code: true # false: changes in posvc's code rerun nothing, as for an upgrade in mid-study
+use_gpu: true # false: jobs neither ask for a GPU nor use one
+
+# A dataset takes any key of dataset_defaults and of its preset. `videos` and `captions` default
+# to data/<dataset>/videos and data/<dataset>/annotations.
+datasets:
+  demo: # synthetic clips of moving shapes, rendered by the workflow
+    format: demo
+    clips: 300
+    preset: light
+    shards: 2
+  msvd:
+    format: msvd
+    tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]
+  msrvtt:
+    format: msrvtt
+    steps: {map: 32}
+    tables: [gfn-1, gfn-3, gfn-4, asgn-1, asgn-3, asgn-figure-3, control]
+  activitynet:
+    format: activitynet
+    tables: [gfn-activitynet]
+
+dataset_defaults:
+  only_present: false # true: use just the clips whose video is there, and report the counts
+  bad_videos: stop # or skip: leave out the clips of missing and unreadable videos
+  keep: all # or flow: store no frames; or features: store neither frames nor flow
+  seeds: 1 # runs of each experiment
+  splits: [val, test] # what is scored. Tables use test if it is listed; tune with [val]
+  experiments: []
+  tables: [main]
+  gallery: 12 # clips in the report
+  precision: auto # of the backbones; or float32, bfloat16, float16
+  judge: {type: stanza} # tags the captions of the control table; it must read context
+  search: {beam: 5, max_words: 28}
+
+presets:
+  paper: # the papers' set-up
+    shards: 64 # jobs per video stage. Changing it redoes those stages
+    streams:
+      content: inception_resnet_v2 # GFN's IR
+      motion: i3d_flow # GFN's M
+      i3d: i3d_rgb
+      c3d: c3d_fc6
+      map_2d: resnet152 # the two halves of ASGN's map
+      map_3d: c3d_conv5b
+    steps: {sequence: 30, map: 16} # vectors per clip for GFN; frames in ASGN's map
+    grid: 7 # side of ASGN's map
+    frames: {fps: 25, short_side: 256, still_short_side: 360}
+    # backend: auto, opencv-cuda, triton, cpu or opencv
+    flow: {backend: auto, median: false, fps: 25, short_side: 256}
+    text: {tagger: {type: stanza}, min_count: 1, max_words: 28} # or spacy, textblob
+    gfn:
+      type: gfn
+      embedding_size: 468
+      hidden_size: 512
+      pos_hidden_size: 512
+      attention_size: 1536
+      dropout: 0.5
+      feature_dropout: 0.0
+      alignment: pad
+      fusion: cross_gating
+      guidance: predicted
+    asgn:
+      type: asgn
+      module_width: 128
+      module_bottleneck: 64
+      hidden_size: 1024
+      attention_size: 512
+      dropout: 0.5
+      feature_dropout: 0.0
+      guider: true
+      attention: pos
+      supervision: [NOUN, VERB]
+    training: # docs/training.md lists the optional keys
+      gfn:
+        pos: &gfn_paper
+          optimizer: adam # or adadelta, with learning_rate 1
+          learning_rate: 4.0e-4
+          batch_size: 64
+          captions_per_video: 4
+          max_epochs: 60
+          patience: 30
+          validate_every: 1000
+          clip_gradient: 0.1
+          decay: {after: 3, every: 4, factor: 0.5}
+        xe: *gfn_paper
+        scst: {<<: *gfn_paper, learning_rate: 1.0e-4, decay: null}
+      asgn:
+        pos: &asgn_paper
+          optimizer: adam
+          learning_rate: 4.0e-4
+          batch_size: 64
+          captions_per_video: 4
+          max_epochs: 30
+          patience: 3
+        xe: {<<: *asgn_paper, patience: 30, clip_gradient: 0.1, decay: {after: 3, every: 4, factor: 0.5}}
+        scst: {<<: *asgn_paper, learning_rate: 5.0e-5, patience: 5, clip_gradient: 0.1}
+
+  light: # for a laptop
+    shards: 4
+    streams:
+      content: resnet18
+      motion: flow_histograms
+      i3d: resnet18
+      c3d: resnet18
+      map_2d: resnet18
+      map_3d: flow_histograms
+    steps: {sequence: 8, map: 8}
+    grid: 2
+    frames: {fps: 25, short_side: 256, still_short_side: 256}
+    flow: {backend: auto, median: false, fps: 5, short_side: 96}
+    text: {tagger: {type: textblob}, min_count: 1, max_words: 28}
+    gfn:
+      type: gfn
+      embedding_size: 128
+      hidden_size: 256
+      pos_hidden_size: 64
+      attention_size: 64
+      dropout: 0.3
+      feature_dropout: 0.2
+      alignment: resample
+      fusion: cross_gating
+      guidance: predicted
+    asgn:
+      type: asgn
+      module_width: 32
+      module_bottleneck: 16
+      hidden_size: 192
+      attention_size: 64
+      dropout: 0.3
+      feature_dropout: 0.2
+      guider: true
+      attention: pos
+      supervision: [NOUN, VERB]
+    training:
+      gfn: &light_training
+        pos: &light_stage {optimizer: adam, learning_rate: 4.0e-3, batch_size: 64, captions_per_video: 4, max_epochs: 2, patience: 2}
+        xe: {<<: *light_stage, learning_rate: 3.0e-3, max_epochs: 8, patience: 3}
+        scst: {<<: *light_stage, learning_rate: 2.0e-4, max_epochs: 3, patience: 6, validate_every: 100}
+      asgn: *light_training
+
+# A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.
+# `weights` takes a local file, a URL, or `random` (for tests) in place of the published weights.
+backbones:
+  inception_resnet_v2: {type: timm, model: inception_resnet_v2.tf_in1k}
+  resnet152: {type: timm, model: resnet152.tv_in1k}
+  i3d_rgb: {type: i3d, input: video}
+  i3d_flow: {type: i3d, input: flow}
+  c3d_fc6: {type: c3d, layer: fc6}
+  c3d_conv5b: {type: c3d, layer: conv5b}
+  resnet18: {type: timm, model: resnet18.a1_in1k}
+  resnet50: {type: timm, model: resnet50.a1_in1k}
+  dinov2_small: {type: transformers, model: facebook/dinov2-small}
+  flow_histograms: {type: flow_histograms}
+  r2plus1d_18: {type: torchvision, model: r2plus1d_18, window: 16, stride: 2}
+  i3d_r50: {type: pytorchvideo, model: i3d_r50, window: 8, stride: 8, size: 256}
+
+# `streams` names a dataset's streams, or backbones. `like` starts from another experiment.
+# `architecture`, `training` and `search` override the dataset's keys for that model.
+experiment_definitions:
+  gfn: {model: gfn, streams: [content, motion]}
+  gfn-rl: {like: gfn, scst: true}
+  gfn-control: {like: gfn, architecture: {guidance: control}}
+  gfn-c3d-m: {like: gfn, streams: [c3d, motion]}
+  gfn-i3d-m: {like: gfn, streams: [i3d, motion]}
+  gfn-ir-c3d: {like: gfn, streams: [content, c3d]}
+  gfn-ir-i3d: {like: gfn, streams: [content, i3d]}
+  encdec-cg: {like: gfn, architecture: {guidance: none}}
+  encdec-f: {like: encdec-cg, architecture: {fusion: concatenation}}
+  encdec-mcb: {like: encdec-cg, architecture: {fusion: mcb}}
+  encdec-mlb: {like: encdec-cg, architecture: {fusion: mlb}}
+  encdec-add: {like: encdec-cg, architecture: {fusion: addition}}
+  encdec-cg-i3d-m: {like: encdec-cg, streams: [i3d, motion]}
+  encdec-f-i3d-m: {like: encdec-f, streams: [i3d, motion]}
+
+  asgn: {model: asgn, streams: [map_2d, map_3d]} # the paper's ASGN+LNA
+  asgn-rl: {like: asgn, scst: true}
+  asgn-ensemble: {like: asgn-rl, members: 5}
+  asgn-plain: {like: asgn, architecture: {guider: false, attention: none}}
+  asgn-l: {like: asgn, architecture: {attention: none}}
+  asgn-la: {like: asgn, architecture: {attention: lu}}
+  asgn-aa: {like: asgn, architecture: {supervision: [ADJ, ADV]}}
+  asgn-v: {like: asgn, architecture: {supervision: [VERB]}}
+  asgn-n: {like: asgn, architecture: {supervision: [NOUN]}}
+
+# A table's rows are keyed by experiment. `against` asks for a paired test against another row.
+# `published` and `competitors` quote the papers: one figure (x 100) for each of `metrics`.
+table_definitions:
+  main:
+    title: The two models
+    kind: scores
+    metrics: &four_metrics [Bleu_4, METEOR, ROUGE_L, CIDEr]
+    rows:
+      gfn:
+        label: GFN
+        published: {msvd: [52.5, 34.1, 71.3, 88.7], msrvtt: [42.0, 28.2, 61.6, 48.7], activitynet: [5.0, 10.2, 22.9, 37.3]}
+      asgn:
+        label: ASGN+LNA
+        published: {msvd: [51.8, 33.3, 70.0, 77.6], msrvtt: [39.5, 27.4, 60.9, 46.5]}
+  control:
+    title: Control over syntax
+    kind: control
+    rows: {gfn: {label: GFN}, gfn-control: {label: GFN trained to obey}}
+
+  gfn-1:
+    title: "GFN, Table 1: feature pairs and self-critical training"
+    kind: scores
+    metrics: [Bleu_1, Bleu_2, Bleu_3, Bleu_4, METEOR, ROUGE_L, CIDEr]
+    rows:
+      gfn-c3d-m: {label: GFN (C3D+M), against: gfn, published: {msrvtt: [78.5, 65.3, 52.6, 41.2, 27.7, 60.9, 46.7]}}
+      gfn-i3d-m: {label: GFN (I3D+M), against: gfn, published: {msrvtt: [79.3, 65.8, 53.3, 41.7, 27.8, 61.2, 48.5]}}
+      gfn-ir-c3d: {label: GFN (IR+C3D), against: gfn, published: {msrvtt: [79.2, 66.5, 53.7, 42.3, 28.1, 61.3, 48.6]}}
+      gfn-ir-i3d: {label: GFN (IR+I3D), against: gfn, published: {msrvtt: [79.1, 66.0, 53.3, 42.0, 28.1, 61.1, 49.0]}}
+      gfn: {label: GFN (IR+M), published: {msrvtt: [78.4, 66.1, 53.4, 42.0, 28.2, 61.6, 48.7]}}
+      gfn-rl: {label: GFN RL (IR+M), against: gfn, published: {msrvtt: [81.2, 67.9, 53.8, 41.3, 28.7, 62.1, 53.4]}}
+    competitors:
+      msrvtt:
+        SA (V+C3D): [82.3, 65.7, 49.7, 36.6, 25.9, null, null]
+        M3 (V+C3D): [73.6, 59.3, 48.3, 38.1, 26.6, null, null]
+        MA-LSTM (G+C3D+A): [null, null, null, 36.5, 26.5, 59.8, 41.0]
+        VideoLab (R-152+C3D+A+Ca): [null, null, null, 39.1, 27.7, 60.6, 44.1]
+        v2t_navigator (C3D+A+Ca): [null, null, null, 42.6, 28.8, 61.7, 46.7]
+        M&M-TGM (IR+C3D+A): [null, null, null, 44.3, 29.4, null, 49.3]
+        SibNet-DL (G): [null, null, null, 39.4, 26.9, 59.6, 45.3]
+        SibNet (G): [null, null, null, 40.9, 27.5, 60.2, 47.5]
+        MGSA (IR+C3D): [null, null, null, 42.4, 27.6, null, 47.5]
+        MGSA (IR+C3D+A): [null, null, null, 45.4, 28.6, null, 50.1]
+        PickNet (R-152+Ca): [null, null, null, 41.3, 27.7, 59.8, 44.1]
+  gfn-2:
+    title: "GFN, Table 2: comparison with other methods"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      gfn: {label: GFN (IR+M), published: {msvd: [52.5, 34.1, 71.3, 88.7]}}
+      gfn-rl: {label: GFN RL (IR+M), against: gfn, published: {msvd: [53.9, 34.9, 72.1, 91.0]}}
+    competitors:
+      msvd:
+        MA-LSTM (G+C3D): [52.3, 33.6, null, 70.4]
+        LSTM-TSA IV (V+C3D): [52.8, 33.5, null, 74.0]
+        SCN-LSTM (R-152+C3D): [50.2, 33.4, null, 77.0]
+        M&M-TGM (IR+C3D+A): [48.8, 34.4, null, 80.5]
+        SibNet-DL (G): [51.9, 33.1, 69.9, 81.9]
+        SibNet (G): [54.2, 34.8, 71.7, 88.2]
+  gfn-3:
+    title: "GFN, Table 3: cross gating and POS guidance"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      encdec-f: {label: EncDec+F (IR+M), published: {msrvtt: [39.7, 26.8, 59.3, 45.4]}}
+      encdec-cg: {label: EncDec+CG (IR+M), against: encdec-f, published: {msrvtt: [41.7, 27.9, 61.0, 48.4]}}
+      gfn: {label: GFN (IR+M), against: encdec-cg, published: {msrvtt: [42.0, 28.2, 61.6, 48.7]}}
+      encdec-f-i3d-m: {label: EncDec+F (I3D+M), published: {msrvtt: [39.7, 26.6, 58.8, 45.1]}}
+      encdec-cg-i3d-m: {label: EncDec+CG (I3D+M), against: encdec-f-i3d-m, published: {msrvtt: [41.4, 27.7, 61.0, 47.7]}}
+      gfn-i3d-m: {label: GFN (I3D+M), against: encdec-cg-i3d-m, published: {msrvtt: [41.7, 27.8, 61.2, 48.5]}}
+  gfn-4:
+    title: "GFN, Table 4: ways to fuse two streams"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      encdec-mcb: {label: MCB (IR+M), against: encdec-cg, published: {msrvtt: [41.2, 27.5, 60.6, 46.3]}}
+      encdec-mlb: {label: MLB (IR+M), against: encdec-cg, published: {msrvtt: [41.4, 27.6, 60.9, 47.6]}}
+      encdec-add: {label: Element-wise adding (IR+M), against: encdec-cg, published: {msrvtt: [40.2, 27.0, 60.2, 46.3]}}
+      encdec-cg: {label: EncDec+CG (IR+M), published: {msrvtt: [41.7, 27.9, 61.0, 48.4]}}
+  gfn-activitynet:
+    title: "GFN, supplement: cross gating and POS guidance"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      encdec-f: {label: EncDec+F (IR+M), published: {activitynet: [4.4, 9.5, 20.2, 32.4]}}
+      encdec-cg: {label: EncDec+CG (IR+M), against: encdec-f, published: {activitynet: [4.9, 9.8, 22.4, 36.7]}}
+      gfn: {label: GFN (IR+M), against: encdec-cg, published: {activitynet: [5.0, 10.2, 22.9, 37.3]}}
+      encdec-f-i3d-m: {label: EncDec+F (I3D+M), published: {activitynet: [4.6, 9.6, 21.0, 34.3]}}
+      encdec-cg-i3d-m: {label: EncDec+CG (I3D+M), against: encdec-f-i3d-m, published: {activitynet: [5.0, 10.2, 22.9, 37.2]}}
+      gfn-i3d-m: {label: GFN (I3D+M), against: encdec-cg-i3d-m, published: {activitynet: [5.0, 10.3, 23.0, 38.4]}}
+
+  asgn-1:
+    title: "ASGN, Table 1: guider, attention and self-critical training"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      asgn-plain:
+        label: ASGN
+        published: {msvd: [49.4, 32.5, 69.0, 73.3], msrvtt: [27.1, 26.6, 58.7, 43.9]}
+        misprint: {msrvtt: Bleu_4}
+      asgn-l: {label: ASGN+L, against: asgn-plain, published: {msvd: [50.1, 32.9, 69.9, 76.2], msrvtt: [39.1, 26.8, 59.5, 44.9]}}
+      asgn-la: {label: ASGN+LA, against: asgn-l, published: {msvd: [51.4, 33.1, 69.6, 75.8], msrvtt: [38.4, 26.9, 60.2, 44.8]}}
+      asgn: {label: ASGN+LNA, against: asgn-la, published: {msvd: [51.8, 33.3, 70.0, 77.6], msrvtt: [39.5, 27.4, 60.9, 46.5]}}
+      asgn-rl: {label: ASGN+LNA (RL), against: asgn, published: {msvd: [52.1, 33.3, 70.3, 80.3], msrvtt: [40.5, 27.8, 61.5, 49.0]}}
+  asgn-2:
+    title: "ASGN, Table 2: the ensemble against other methods"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      asgn-ensemble: {label: ASGN+LNA (RL ensemble), published: {msvd: [54.7, 34.2, 71.7, 81.3]}}
+    competitors:
+      msvd:
+        LSTM-I: [44.6, 29.7, null, null]
+        HRNE: [43.8, 33.1, null, null]
+        MA: [50.4, 31.8, null, 69.9]
+        SCN: [51.1, 33.5, null, 77.7]
+        TSA: [51.7, 34.0, null, 74.9]
+        SA-LSTM: [52.3, 34.1, 69.8, 80.3]
+        PickNet: [52.3, 33.3, 69.6, 76.5]
+  asgn-3:
+    title: "ASGN, Table 3: the ensemble against other methods"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      asgn-ensemble: {label: ASGN+LNA (RL ensemble), published: {msrvtt: [42.0, 28.2, 62.1, 50.5]}}
+    competitors:
+      msrvtt:
+        VideoLAB: [39.1, 27.7, 60.6, 44.1]
+        SA-LSTM: [39.1, 26.6, 59.3, 42.7]
+        Weakly: [41.4, 28.3, 61.1, 48.9]
+        CIDEnt-RL: [40.5, 28.4, 61.4, 51.7]
+        HRL: [41.3, 28.7, 61.7, 48.0]
+        PickNet: [41.3, 27.7, 59.8, 44.1]
+  asgn-4:
+    title: "ASGN, Table 4: which caption people find more relevant"
+    kind: study
+    pairs: 150
+    rows:  # published: per cent preferred, per cent with no preference
+      asgn-plain: {label: ASGN, published: {msvd: [25.3, 41.8]}}
+      asgn-l: {label: ASGN+L, published: {msvd: [32.9, 41.8]}}
+  asgn-5:
+    title: "ASGN, Table 5: the tags that supervise the sentinel"
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      asgn-aa: {label: A+A, against: asgn, published: {msvd: [48.9, 32.5, 69.5, 75.6]}}
+      asgn-v: {label: V, against: asgn, published: {msvd: [50.6, 33.0, 69.9, 76.2]}}
+      asgn-n: {label: "N", against: asgn, published: {msvd: [50.9, 33.0, 70.1, 77.3]}}
+      asgn: {label: N+V, published: {msvd: [51.8, 33.3, 70.0, 77.6]}}
+  asgn-figure-3:
+    title: "ASGN, Figure 3: how well tags are predicted"
+    kind: tags
+    rows: {asgn: {label: ASGN+LNA}}

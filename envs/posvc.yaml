@@ -1,0 +1,33 @@
+# For `snakemake --sdm conda`. posvc itself comes from where the workflow was started.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - openjdk=17
+  - pip
+  - pip:
+      - av>=18
+      - filelock
+      - h5py
+      - huggingface-hub
+      - jinja2
+      - matplotlib
+      - numba>=0.61
+      - numpy>=2
+      - opencv-contrib-python-headless
+      - pooch
+      - psutil
+      - pycocoevalcap==1.2
+      - pydantic>=2.7
+      - pyyaml
+      - safetensors
+      - stanza
+      - tensorboard
+      - textblob
+      - timm>=1.0
+      - torch>=2.6
+      - torchvision
+      - tqdm
+      - transformers
+      - zstandard

@@ -1,0 +1,3 @@
+from posvc.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""`posvc doctor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+
+def doctor(
+    dataset: Annotated[str | None, Option(help="Datasets to check, between commas.")] = None,
+    configfile: Annotated[
+        list[Path] | None, Option(help="Your config, as for the workflow.")
+    ] = None,
+) -> None:
+    """Say what this machine has and lacks. Exits with 1 if a dataset named here cannot run."""
+    from posvc.doctor import examine
+    from posvc.settings.load import load_config, read_yaml
+    from posvc.settings.overlay import overlay
+
+    user = overlay(*map(read_yaml, configfile or ()), {"dataset": dataset} if dataset else None)
+    blocked = False
+    for title, findings in examine(load_config(user), with_datasets=bool(user)):
+        print(title)
+        for finding in findings:
+            text = finding.text.replace("\n", "\n" + " " * 8)
+            print(f"  {'ok' if finding.ok else 'no':4}  {finding.subject}: {text}", flush=True)
+            blocked |= finding.blocks
+    raise Exit(int(blocked))

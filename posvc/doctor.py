@@ -1,0 +1,84 @@
+"""What this machine has and lacks, each lack with its cure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from posvc.backbones.weights import weights_problem
+from posvc.errors import PosvcError
+from posvc.flow.backends import BACKENDS, backend_problem, resolve_backend
+from posvc.metrics.java import java_problem
+from posvc.plan.clips import read_contents, require_videos
+from posvc.plan.space import describe_space
+from posvc.settings.config import Config
+from posvc.settings.load import Study, load_studies
+from posvc.settings.text import TaggerSettings
+from posvc.text.taggers import tagger_problem
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    ok: bool
+    text: str
+    blocks: bool = False  # a run would stop at this
+
+
+def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator[Finding]]]:
+    studies = load_studies(config)
+    yield "Machine", _machine(needs_java=with_datasets)
+    yield "Flow backends", _flow_backends()
+    taggers = [TaggerSettings("stanza"), TaggerSettings("spacy"), TaggerSettings("textblob")]
+    backbones = config.backbones
+    if with_datasets:
+        taggers = [tagger for study in studies for tagger in _taggers(study)]
+        backbones = {recipe.name: recipe.backbone for s in studies for recipe in s.recipes}
+    yield "Weights", (_finding(name, weights_problem(each)) for name, each in backbones.items())
+    yield "Taggers", (_finding(each.type, tagger_problem(each)) for each in dict.fromkeys(taggers))
+    for study in studies if with_datasets else ():
+        yield f"Dataset {study.name}", _dataset(study)
+
+
+def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding:
+    return Finding(subject, not problem, problem or "ready", blocks=needed and bool(problem))
+
+
+def _machine(needs_java: bool) -> Iterator[Finding]:
+    import torch
+
+    for index in range(torch.cuda.device_count()):
+        card = torch.cuda.get_device_properties(index)
+        yield Finding(f"GPU {index}", True, f"{card.name}, {card.total_memory / 2**30:.0f} GiB")
+    if not torch.cuda.device_count():
+        cure = "an NVIDIA driver" if torch.version.cuda else "a CUDA build of torch"
+        yield Finding("GPU", False, f"none is visible, so jobs use the CPU. A GPU needs {cure}.")
+    yield _finding("Java", java_problem(), needs_java)
+
+
+def _flow_backends() -> Iterator[Finding]:
+    for name in BACKENDS:
+        yield _finding(name, backend_problem(name, median=False))
+    yield Finding("auto", True, f"takes {resolve_backend('auto', median=False)} here")
+
+
+def _taggers(study: Study) -> list[TaggerSettings]:
+    judged = any(table.kind == "control" for table in study.tables.values())
+    return [study.settings.text.tagger, *([study.settings.judge] if judged else [])]
+
+
+def _dataset(study: Study) -> Iterator[Finding]:
+    try:
+        contents = read_contents(study)
+        yield Finding(
+            "captions", True, " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
+        )
+        if study.settings.format == "demo":
+            return
+        if any(recipe.frames for recipe in study.recipes):
+            yield Finding("disk", True, describe_space(study, contents))
+            require_videos(study, contents)
+            missing = len(contents.missing)
+            yield Finding(
+                "videos", True, f"{len(contents.videos) - missing:,} found, {missing:,} missing"
+            )
+    except PosvcError as error:
+        yield Finding("data", False, str(error), blocks=True)

@@ -1,0 +1,1 @@
+"""Running one planned job in its own process."""

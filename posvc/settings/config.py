@@ -1,0 +1,120 @@
+"""The shape of config.yaml."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from posvc.settings.asgn import AsgnSettings
+from posvc.settings.backbones import BackboneSettings
+from posvc.settings.base import Bounds, Count, Natural, Settings
+from posvc.settings.features import Precision
+from posvc.settings.gfn import GfnSettings
+from posvc.settings.search import SearchSettings
+from posvc.settings.source import SourceSettings
+from posvc.settings.tables import TableSettings
+from posvc.settings.text import TaggerSettings, TextSettings
+from posvc.settings.training import TrainingSettings
+from posvc.settings.video import FlowSettings, FrameSettings
+
+Names = str | tuple[str, ...]  # a list, or names between commas
+
+
+@dataclass(frozen=True)
+class Steps(Settings):
+    sequence: Count  # vectors per clip, for GFN
+    map: Count  # frames averaged into ASGN's map
+
+
+@dataclass(frozen=True)
+class Stages(Settings):
+    pos: TrainingSettings
+    xe: TrainingSettings
+    scst: TrainingSettings
+
+
+@dataclass(frozen=True)
+class Training(Settings):
+    gfn: Stages
+    asgn: Stages
+
+
+@dataclass(frozen=True)
+class Streams(Settings):
+    """The backbone in each of the papers' places."""
+
+    content: str
+    motion: str
+    i3d: str
+    c3d: str
+    map_2d: str
+    map_3d: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetSettings(SourceSettings):
+    """A dataset's own keys, laid over its preset's and the defaults."""
+
+    preset: str
+    only_present: bool
+    bad_videos: Literal["stop", "skip"]
+    keep: Literal["all", "flow", "features"]
+    shards: Annotated[int, Bounds(ge=1, le=999)]
+    seeds: Count
+    splits: tuple[Literal["val", "test"], ...]
+    experiments: Names
+    tables: Names
+    gallery: Natural
+    streams: Streams
+    steps: Steps
+    grid: Count
+    precision: Precision
+    frames: FrameSettings
+    flow: FlowSettings
+    text: TextSettings
+    judge: TaggerSettings
+    search: SearchSettings
+    gfn: GfnSettings
+    asgn: AsgnSettings
+    training: Training
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.splits:
+            raise ValueError("'splits' is empty. Name val, test or both.")
+
+    @property
+    def source(self) -> SourceSettings:
+        return SourceSettings(self.format, self.videos, self.captions, self.clips)
+
+    @property
+    def table_split(self) -> Literal["val", "test"]:
+        return "test" if "test" in self.splits else "val"
+
+
+@dataclass(frozen=True)
+class ExperimentDefinition(Settings):
+    """`architecture`, `training` and `search` override the dataset's keys for this model."""
+
+    like: str | None = None
+    model: Literal["gfn", "asgn"] | None = None
+    streams: tuple[str, ...] | None = None
+    scst: bool | None = None
+    members: Count | None = None
+    architecture: dict[str, Any] | None = None
+    training: dict[str, Any] | None = None
+    search: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    dataset: Names
+    experiments: Names | None
+    tables: Names | None
+    preset: str
+    track_code: bool
+    use_gpu: bool
+    datasets: dict[str, dict[str, Any]]
+    dataset_defaults: dict[str, Any]
+    presets: dict[str, dict[str, Any]]
+    backbones: dict[str, BackboneSettings]
+    experiment_definitions: dict[str, ExperimentDefinition]
+    table_definitions: dict[str, TableSettings]

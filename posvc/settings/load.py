@@ -1,0 +1,131 @@
+"""From the user's config to checked settings, and the work that they ask for."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from posvc.errors import PosvcError
+from posvc.settings.config import Config, DatasetSettings, Names
+from posvc.settings.experiments import Experiment, resolve_experiment
+from posvc.settings.features import FeatureRecipe
+from posvc.settings.gfn import GfnSettings
+from posvc.settings.overlay import overlay
+from posvc.settings.parse import parse, pick
+from posvc.settings.tables import TableSettings
+
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is asked for on one dataset."""
+
+    name: str
+    settings: DatasetSettings
+    experiments: dict[str, Experiment]
+    tables: dict[str, TableSettings]
+
+    @property
+    def recipes(self) -> list[FeatureRecipe]:
+        return list(dict.fromkeys(r for e in self.experiments.values() for r in e.features))
+
+
+def workflow_folder() -> Path:
+    """Where the Snakefile and config.yaml are: inside a wheel's package, or atop a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "workflow" if (package / "workflow").is_dir() else package.parent
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (OSError, yaml.YAMLError) as error:
+        raise PosvcError(f"Cannot read {path}: {error}\nMend it, or check the path.") from None
+    if not isinstance(content, dict | None):
+        raise PosvcError(f"{path} must hold keys and values, such as 'dataset: msvd'.")
+    return content or {}
+
+
+def load_config(user: Mapping[str, Any]) -> Config:
+    """Lay the user's keys over config.yaml."""
+    for key, definitions in ("experiments", "experiment"), ("tables", "table"), ("dataset", ""):
+        if isinstance(user.get(key), Mapping):
+            home = f"{definitions}_definitions" if definitions else "datasets"
+            raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
+    config = parse(Config, overlay(read_yaml(workflow_folder() / "config.yaml"), user))
+    named = config.datasets, config.backbones, config.experiment_definitions
+    for name in (name for group in (*named, config.table_definitions) for name in group):
+        if not re.fullmatch(NAME, name):
+            raise PosvcError(
+                f"'{name}' becomes a file name. Rename it with letters, digits and _ . + - only."
+            )
+    return config
+
+
+def load_studies(config: Config) -> list[Study]:
+    """Check every dataset, experiment and table, and return the selected ones."""
+    datasets = {name: dataset_settings(name, config) for name in config.datasets}
+    for name, table in config.table_definitions.items():
+        for row in table.rows:
+            pick(config.experiment_definitions, row, "experiment", f"the rows of table {name}")
+    selected = _select(config.dataset, datasets, "dataset")
+    if not selected:
+        raise PosvcError(f"'dataset' is empty. Choose from: {', '.join(datasets)}.")
+    return [_study(name, datasets[name], config) for name in selected]
+
+
+def dataset_settings(name: str, config: Config) -> DatasetSettings:
+    own, where = config.datasets[name], f"datasets.{name}"
+    preset = str(own.get("preset", config.preset))
+    home = Path("results", name) if own.get("format") == "demo" else Path("data", name)
+    paths = {"preset": preset, "videos": home / "videos", "captions": home / "annotations"}
+    layers = paths, config.dataset_defaults, pick(config.presets, preset, "preset", where), own
+    settings = parse(DatasetSettings, overlay(*layers), where)
+    for place, backbone in asdict(settings.streams).items():
+        pick(config.backbones, backbone, "backbone", f"{where}.streams.{place}")
+    return settings
+
+
+def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
+    known = {e: resolve_experiment(e, config, settings) for e in config.experiment_definitions}
+    asked = config.experiments is not None or config.tables is not None
+    choice = config if asked else settings
+    tables = {
+        table: config.table_definitions[table]
+        for table in _select(choice.tables or (), config.table_definitions, "table")
+    }
+    names = _select(choice.experiments or (), known, "experiment")
+    names += [row for table in tables.values() for row in table.rows]
+    if not names:
+        raise PosvcError(f"Nothing is selected for {name}. Name 'experiments' or 'tables'.")
+    for table_name, table in tables.items():
+        for row in table.rows:
+            _check_row(table_name, table, known[row])
+    return Study(name, settings, {name: known[name] for name in names}, tables)
+
+
+def _check_row(name: str, table: TableSettings, experiment: Experiment) -> None:
+    family = {"control": "gfn", "tags": "asgn"}.get(table.kind)
+    is_family = isinstance(experiment.model, GfnSettings) == (family == "gfn")
+    if family and not (is_family and experiment.model.pos_stage() and experiment.members == 1):
+        raise PosvcError(
+            f"Table {name} takes single {family} models with a POS stage. "
+            f"Remove the row '{experiment.name}'."
+        )
+
+
+def _select(names: Names, known: Mapping[str, object], what: str) -> list[str]:
+    """Names may be patterns, such as gfn-*."""
+    listed: Iterable[str] = names.split(",") if isinstance(names, str) else names
+    selected: list[str] = []
+    for name in filter(None, map(str.strip, listed)):
+        matches = fnmatch.filter(known, name)
+        if not matches:
+            pick(known, name, what)
+        selected += matches
+    return list(dict.fromkeys(selected))

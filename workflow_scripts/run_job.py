@@ -1,0 +1,10 @@
+"""What every rule runs: TICKET LOG THREADS. The ticket names one library function."""
+
+import sys
+
+if __name__ == "__main__":
+    # A conda environment has the libraries but not posvc. Last on the path, it hides none of them.
+    sys.path.append(sys.argv.pop(1))
+    from posvc.runner.job import main
+
+    sys.exit(main())
