@@ -95,7 +95,7 @@ def _read_windows(
     wanted = sorted({index for window in windows for index in window.frames})
     waiting = list(windows)
     held: dict[int, np.ndarray] = {}
-    for index, frame in zip(wanted, clip.read(wanted), strict=False):
+    for frame, index in zip(clip.read(wanted), wanted, strict=False):
         held[index] = frame
         while waiting and waiting[0].frames[-1] <= index:
             window = waiting.pop(0)

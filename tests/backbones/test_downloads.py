@@ -1,0 +1,153 @@
+import hashlib
+import os
+import subprocess
+import sys
+
+import pytest
+import timm
+from safetensors.torch import save_file
+
+from posvc.backbones.load import load_backbone
+from posvc.backbones.published import published_weights
+from posvc.backbones.weights import fetch, weights_problem
+from posvc.downloads import Download, home
+from posvc.errors import PosvcError
+from posvc.settings.backbones import BackboneSettings
+
+CONTENT = b"hello world\n"
+SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()[:8]}"
+GIT_BLOB = "git:3b18e512dba79e4c8300dd08aeb37f8e728b8dad"  # from `git hash-object`
+
+
+@pytest.fixture
+def url(server):
+    (server.folder / "model.pt").write_bytes(CONTENT)
+    return f"{server.url}/model.pt"
+
+
+@pytest.mark.parametrize("checksum", [SHA256, GIT_BLOB, None])
+def test_a_file_is_downloaded_once(server, url, checksum):
+    for _ in range(2):
+        assert Download(url, checksum).fetch().read_bytes() == CONTENT
+    assert server.requests == ["/model.pt"]
+
+
+@pytest.mark.parametrize(
+    "fault, checksum, reason",
+    [
+        ("absent", None, "404"),
+        ("hang up", None, "IncompleteRead"),
+        ("replaced", SHA256, f"not {SHA256}"),
+        ("replaced", GIT_BLOB, f"not {GIT_BLOB}"),
+    ],
+)
+def test_a_failed_download_leaves_nothing_and_its_advice_works(
+    server, url, fault, checksum, reason
+):
+    server.hang_up = fault == "hang up"
+    if fault == "absent":
+        (server.folder / "model.pt").unlink()
+    if fault == "replaced":
+        (server.folder / "model.pt").write_text("<html>Please log in</html>")
+    download = Download(url, checksum)
+    with pytest.raises(PosvcError, match=reason) as refusal:
+        download.fetch()
+    assert f"Get {url} on any machine and save it as {download.path}." in str(refusal.value)
+    assert not [path for path in home().rglob("*") if path.is_file()]
+
+    download.path.write_bytes(CONTENT)
+    assert download.fetch() == download.path
+    assert len(server.requests) == 1
+
+
+def test_a_wrong_file_put_in_place_is_refused_and_kept(url):
+    download = Download(url, SHA256)
+    download.fetch().write_text("something else")
+    with pytest.raises(PosvcError, match=r"model.pt has the checksum .* Delete it"):
+        download.fetch()
+    assert download.path.read_text() == "something else"
+
+
+def test_files_of_one_name_from_two_addresses_are_kept_apart(server, url):
+    (server.folder / "other").mkdir()
+    (server.folder / "other/model.pt").write_text("other")
+    assert Download(url).fetch().read_bytes() == CONTENT
+    assert Download(f"{server.url}/other/model.pt").fetch().read_text() == "other"
+
+
+def test_only_fetch_uses_the_network(server):
+    model = "test_resnet.r160_in1k"
+    save_file(timm.create_model(model).state_dict(), server.folder / "w.safetensors")
+    settings = BackboneSettings("timm", model, weights=f"{server.url}/w.safetensors")
+    assert "not been downloaded" in weights_problem(settings)
+    with pytest.raises(PosvcError, match="not been downloaded"):
+        load_backbone(settings, "float32")
+    assert server.requests == []
+
+    fetch(settings)
+    assert weights_problem(settings) is None
+    checksum = hashlib.sha256((server.folder / "w.safetensors").read_bytes()).hexdigest()
+    assert load_backbone(settings, "float32").weights_name == f"{model} (sha256:{checksum[:12]})"
+    assert server.requests == ["/w.safetensors"]
+
+
+def test_a_local_path_must_exist_and_fit_its_checksum(tmp_path):
+    path = tmp_path / "c3d.pickle"
+    settings = BackboneSettings("c3d", layer="fc6", weights=str(path), checksum=SHA256)
+    assert f"There is no file {path}" in weights_problem(settings)
+    path.write_text("wrong")
+    assert f"not {SHA256}" in weights_problem(settings)
+    path.write_bytes(CONTENT)
+    assert weights_problem(settings) is None
+
+
+@pytest.mark.parametrize(
+    "keys, ending, checksum",
+    [
+        ({"type": "i3d", "input": "video"}, "/rgb_imagenet.pt", "git:73a4fd1d"),
+        ({"type": "i3d", "input": "flow"}, "/flow_imagenet.pt", "git:ef0e7c28"),
+        ({"type": "c3d", "layer": "fc6"}, "-dcc47ddc.pth", "sha256:dcc47ddc"),
+        (
+            {"type": "torchvision", "model": "r3d_18", "window": 16, "stride": 2},
+            "/r3d_18-b3b3357e.pth",
+            "sha256:b3b3357e",
+        ),
+    ],
+)
+def test_published_weights_come_with_their_checksums(keys, ending, checksum):
+    download = published_weights(BackboneSettings(**keys))
+    assert download.url.endswith(ending) and download.checksum.startswith(checksum)
+
+
+def run_with_hub(server, tmp_path, code):
+    """The hub's client reads its address and its cache when it is imported."""
+    hub = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "0"}
+    hub |= {"HF_HOME": str(tmp_path), "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=os.environ | hub, capture_output=True, text=True)
+
+
+def test_a_failed_hub_download_says_what_to_get_and_where_to_put_it(server, tmp_path):
+    code = "from posvc.backbones.hub import HubFile; HubFile('a/b', ('model.safetensors',)).fetch()"
+    message = run_with_hub(server, tmp_path, code).stderr.partition("PosvcError: ")[2]
+    assert message.startswith("Cannot download model.safetensors of a/b")
+    assert "hf download a/b" in message and str(tmp_path / "hub") in message
+
+
+@pytest.mark.parametrize("content, problem", [(CONTENT, "None"), (b"rotten", "has the checksum")])
+def test_cached_hub_weights_are_verified_without_torch(server, tmp_path, content, problem):
+    model = tmp_path / "hub/models--timm--resnet18.a1_in1k"
+    for folder in ("blobs", "refs", "snapshots/abc"):
+        (model / folder).mkdir(parents=True)
+    blob = model / "blobs" / hashlib.sha256(CONTENT).hexdigest()
+    blob.write_bytes(content)
+    (model / "refs/main").write_text("abc")
+    (model / "snapshots/abc/model.safetensors").symlink_to(blob)
+    code = (
+        "import sys; from posvc.backbones.weights import *;"
+        "print(weights_problem(BackboneSettings('timm', 'resnet18.a1_in1k')));"
+        "print('torch' in sys.modules)"
+    )
+    found, imported_torch = run_with_hub(server, tmp_path, code).stdout.splitlines()
+    assert problem in found and imported_torch == "False"
+    assert server.requests == []

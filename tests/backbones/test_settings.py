@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from posvc.errors import PosvcError
+from posvc.settings.backbones import BackboneSettings
+from posvc.settings.parse import parse
+
+
+@pytest.mark.parametrize(
+    "keys, reason",
+    [
+        ({"type": "timm"}, "needs model"),
+        ({"type": "torchvision", "model": "r3d_18"}, "needs window, stride"),
+        ({"type": "flow_histograms", "weights": "random"}, "takes no weights"),
+        ({"type": "i3d", "input": "stills"}, "video or flow"),
+        ({"type": "custom", "model": "mine.Net", "input": "flow"}, "module:Class"),
+        ({"type": "c3d", "layer": "fc6", "weights": "w.pt", "checksum": "md5:0"}, "sha256:HEX"),
+        ({"type": "c3d", "layer": "fc6", "checksum": "sha256:01234567"}, "goes with weights"),
+    ],
+)
+def test_keys_must_suit_the_type(keys, reason):
+    with pytest.raises(PosvcError, match=f"backbones.mine.*{reason}"):
+        parse(BackboneSettings, keys, "backbones.mine")
+
+
+@pytest.mark.parametrize(
+    "keys, inputs",
+    [
+        ({"type": "timm", "model": "resnet18"}, "stills"),
+        ({"type": "c3d", "layer": "conv5b"}, "stills"),
+        ({"type": "c3d", "layer": "fc6"}, "video"),
+        ({"type": "i3d", "input": "flow"}, "flow"),
+        ({"type": "flow_histograms"}, "flow"),
+        ({"type": "features", "path": "mine.h5"}, "features"),
+    ],
+)
+def test_each_backbone_says_what_it_reads(keys, inputs):
+    assert parse(BackboneSettings, keys).inputs == inputs
+
+
+def test_local_files_are_the_users_weights_and_code(tmp_path):
+    (tmp_path / "config.json").touch()
+    folder = BackboneSettings("transformers", "mine", weights=str(tmp_path))
+    custom = BackboneSettings("custom", "net.py:Net", weights="w.pt", input="flow")
+    assert folder.local_files == (tmp_path / "config.json",)
+    assert custom.local_files == (Path("w.pt"), Path("net.py"))
+    for weights in (None, "random", "https://example.org/w.pt"):
+        assert BackboneSettings("timm", "resnet18", weights=weights).local_files == ()
