@@ -9,6 +9,7 @@ from typing import Any
 
 from posvc.errors import PosvcError
 
+MOST_CAPTION_CHARACTERS = 5_000
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
@@ -46,7 +47,8 @@ def require(folder: Path, names: Sequence[str], origin: str) -> list[Path]:
     missing = [name for name in names if not (folder / name).is_file()]
     if missing:
         raise PosvcError(
-            f"Annotations are missing. Get {', '.join(missing)} from {origin}, and put them in {folder}."
+            f"Annotations are missing. Get {', '.join(missing)} from {origin}, "
+            f"and put them in {folder}."
         )
     return [folder / name for name in names]
 

@@ -52,7 +52,7 @@ def draw(scene: Scene) -> NDArray[np.uint8]:
 
 
 def _texture(chance: np.random.RandomState) -> Picture:
-    """Smooth noise with no seam and a deviation of 1, which gives optical flow something to hold."""
+    """Smooth noise with no seam and a deviation of 1, for optical flow to hold on to."""
     height, width = _SIZE
     squared_frequency = np.add.outer(np.fft.fftfreq(height) ** 2, np.fft.rfftfreq(width) ** 2)
     spectrum = np.fft.rfft2(chance.standard_normal(_SIZE)) * np.exp(-60 * squared_frequency)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from posvc.datasets.annotations import has_words, segment_id
+from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words, segment_id
 from posvc.datasets.clips import Clip, Split
 from posvc.datasets.rows import Row, read_rows
 from posvc.datasets.splits import SPLIT_NAMES, hashed_split
@@ -15,7 +15,6 @@ from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
 
 _MOST_PROBLEMS_SHOWN = 20
-_MOST_CAPTION_CHARACTERS = 5_000
 _TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+)")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -55,10 +54,8 @@ def _entry(row: Row) -> _Entry:
         raise ValueError("it names no video. Fill that in, or remove the row.")
     if not has_words(caption):
         raise ValueError(f"the caption of '{video}' has no words. Write one, or remove the row.")
-    if len(caption) > _MOST_CAPTION_CHARACTERS:
-        raise ValueError(
-            f"the caption is over {_MOST_CAPTION_CHARACTERS:,} characters. Shorten it."
-        )
+    if len(caption) > MOST_CAPTION_CHARACTERS:
+        raise ValueError(f"the caption is over {MOST_CAPTION_CHARACTERS:,} characters. Shorten it.")
     return _Entry(
         row.number,
         unicodedata.normalize("NFC", video).replace("\\", "/").removeprefix("./"),

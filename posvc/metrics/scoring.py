@@ -1,0 +1,85 @@
+"""Scoring captions with pycocoevalcap."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+
+from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words
+from posvc.datasets.corpus import read_corpus
+from posvc.errors import PosvcError
+from posvc.metrics.meteor import meteor_statistics
+from posvc.metrics.predictions import read_predictions
+from posvc.metrics.scores import Floats, Scores, write_scores
+from posvc.metrics.tokenizer import tokenize
+
+Predictions = Sequence[tuple[str, str]]
+References = Mapping[str, Sequence[str]]
+
+
+def score_file(predictions: Path, corpus: Path, output: Path) -> None:
+    """Score the clips that have a prediction."""
+    references = {clip.id: clip.captions for clip in read_corpus(corpus)}
+    predicted = read_predictions(predictions)
+    check_predictions(predicted, references, predictions, corpus)
+    write_scores(output, score_captions(dict(predicted), references))
+
+
+def check_predictions(
+    predicted: Predictions, references: References, predictions_file: Path, references_file: Path
+) -> None:
+    unknown = [clip for clip, _ in predicted if not any(map(has_words, references.get(clip, ())))]
+    if unknown:
+        raise PosvcError(
+            f"{references_file} has no captions for {len(unknown):,} of the {len(predicted):,} ids "
+            f"in {predictions_file}, such as '{unknown[0]}'. Its own ids look like "
+            f"'{next(iter(references), '')}'. Check that both are of the same dataset and split."
+        )
+    seen = set()
+    for clip, caption in predicted:
+        if clip in seen:
+            raise PosvcError(f"{predictions_file} has several captions for '{clip}'. Keep one.")
+        seen.add(clip)
+        for file, captions in (predictions_file, [caption]), (references_file, references[clip]):
+            if max(map(len, captions)) > MOST_CAPTION_CHARACTERS:
+                raise PosvcError(
+                    f"{file}: a caption of '{clip}' is over {MOST_CAPTION_CHARACTERS:,} "
+                    "characters. Shorten it."
+                )
+
+
+def score_captions(predicted: Mapping[str, str], references: References) -> Scores:
+    clips = tuple(sorted(predicted))
+    if len(clips) == 1:
+        logging.getLogger(__name__).warning(
+            "CIDEr is always 0 for a single clip, since it weighs words by how few clips have "
+            "them. Score several clips together."
+        )
+    written = [references[clip] for clip in clips]
+    tokenised = iter(tokenize([*chain.from_iterable(written), *map(predicted.__getitem__, clips)]))
+    theirs = [list(islice(tokenised, len(captions))) for captions in written]
+    ours = list(tokenised)
+    with ThreadPoolExecutor(1) as pool:
+        meteor = pool.submit(meteor_statistics, ours, theirs)
+        bleu, rouge, cider = word_statistics(ours, theirs)
+    return Scores(clips, bleu, np.array(meteor.result()), rouge, cider)
+
+
+def word_statistics(
+    candidates: Sequence[str], references: Sequence[Sequence[str]]
+) -> tuple[Floats, Floats, Floats]:
+    """BLEU's counts, ROUGE-L and CIDEr for each tokenised candidate. They need no Java."""
+    bleu = []
+    for candidate, theirs in zip(candidates, references, strict=True):
+        counts = cook_test(candidate, cook_refs(theirs), eff="closest")
+        bleu.append([counts["testlen"], counts["reflen"], *counts["guess"], *counts["correct"]])
+    truths = dict(enumerate(map(list, references)))
+    results = {i: [candidate] for i, candidate in enumerate(candidates)}
+    rouge, cider = (metric.compute_score(truths, results)[1] for metric in (Rouge(), Cider()))
+    return np.array(bleu, dtype=np.float64), rouge, cider
