@@ -1,4 +1,4 @@
-"""A human study of two models (ASGN's Table 4): hand out the sheet, and tally it once it is back."""
+"""A human study of two models (ASGN's Table 4): hand out the sheet, and tally its return."""
 
 from collections import Counter
 from dataclasses import replace

@@ -1,0 +1,86 @@
+"""A whole report to test, and a way to see what a page holds."""
+
+import re
+from html.parser import HTMLParser
+
+from posvc.files import write_text, write_versioned
+from posvc.report.inputs import ReportJob, Timing
+from posvc.report.page import write_report
+from posvc.report.pictures import Strip, write_strips
+from posvc.text.tagged import write_tagged
+from tests.report.results import AWKWARD, Results
+
+NO_TRACE = dict.fromkeys(["tag_probabilities", "module_activations", "sentinel_gate", "attention"])
+GFN_TRACE = NO_TRACE | {
+    "words": AWKWARD[:2],
+    "tags": ["ART", "NOUN", "VERB"],
+    "tag_names": ["ART", "NOUN", "VERB"],
+    "attention": [[0.8, 0.0, 0.2, 0.0], [0.4, 0.2, 0.4, 0.0]],
+}
+ASGN_TRACE = {
+    "words": ["a", AWKWARD[2]],
+    "tags": ["DET", "NOUN"],
+    "tag_names": ["DET", "NOUN"],
+    "tag_probabilities": [[0.9, 0.1], [0.3, 0.7]],
+    "module_activations": [[4.0, 1.0], [0.0, 2.0]],
+    "sentinel_gate": [0.25, 0.75],
+    "attention": [[0.5, 0.5], [0.5, 0.5]],
+}
+
+
+def make_report(folder, strip=None):
+    """Awkward text stands wherever a user's text can."""
+    truth = {f"clip {text}": f"reference {text}" for text in AWKWARD}
+    results, runs = Results(folder, truth), []
+    for name, trace in {"gfn": GFN_TRACE, "asgn": ASGN_TRACE}.items():
+        path = folder / f"{name}-traces.json"
+        write_versioned(path, "traces", 1, {"clips": {f"clip {AWKWARD[0]}": trace}})
+        captions = {f"clip {text}": f"{name} says {text}" for text in AWKWARD}
+        runs.append(results.run(name, captions, trace=path))
+    rows = {"gfn": {"label": f"label {AWKWARD[0]}"}, "asgn": {"label": "ASGN", "against": "gfn"}}
+    results.table({"kind": "scores", "metrics": ["CIDEr"], "rows": rows}, *([r] for r in runs))
+    write_strips(folder / "gallery.json", dict.fromkeys(truth, strip or Strip([], [], "No video.")))
+    write_tagged(folder / "tagged.json", "a careful tagger", {})
+    write_text(folder / "a.tsv", "s\th:m:s\tmax_rss\n100.5\t0:01:40\t1500.2\n")
+    write_text(folder / "b.tsv", "s\th:m:s\tmax_rss\n19.5\t0:00:19\tNA\n")
+    job = ReportJob(
+        dataset="mine",
+        runs=tuple(runs),
+        tables=(folder / "tables" / "t.json",),
+        corpus=results.corpus,
+        tagged=folder / "tagged.json",
+        gallery=folder / "gallery.json",
+        timings=(
+            Timing("flow", tuple(folder / f"{name}.tsv" for name in "abc")),
+            Timing("train", (folder / "missing.tsv",)),
+        ),
+        notes=(f"note {AWKWARD[0]}",),
+        settings={"videos": f"</pre>{AWKWARD[0]}"},
+    )
+    write_report(job, folder / "report.html")
+    return folder / "report.html"
+
+
+class Page(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.elements, self.pieces = [], []
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+    @property
+    def text(self):
+        return " ".join(" ".join(self.pieces).split())
+
+    def values(self, attribute, tag=None):
+        chosen = [found for name, found in self.elements if tag in (None, name)]
+        return [found[attribute] for found in chosen if attribute in found]
+
+    @property
+    def shades(self):
+        return [float(re.sub("--shade:", "", style)) for style in self.values("style", "td")]

@@ -1,0 +1,94 @@
+import os
+import shutil
+import subprocess
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posvc.report.curves import Axis
+from posvc.report.gallery import clip_strip
+from tests.report.pages import Page, make_report
+from tests.report.results import AWKWARD
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    return Page(make_report(tmp_path_factory.mktemp("report")).read_text(encoding="utf-8"))
+
+
+def test_text_stays_text(page):
+    for text in AWKWARD:
+        for start in ("clip", "reference", "gfn says", "asgn says"):
+            assert f"{start} {text}" in page.text
+    for start in ("label ", "note ", "</pre>"):
+        assert start + AWKWARD[0] in page.text
+    assert "script" not in {tag for tag, _ in page.elements}
+
+
+def test_every_link_stays_in_the_page(page):
+    anchors = {f"#{name}" for name in page.values("id")}
+    assert set(page.values("href")) - anchors == {"data:,"}
+
+
+def test_per_word_pictures_show_the_traces(page):
+    attention = [1, 0, 0.25, 0.5, 0.25, 0.5]  # of the largest, without the padded step
+    probabilities, activations, gate = [0.9, 0.1, 0.3, 0.7], [1, 0.25, 0, 0.5], [0.25, 0.75]
+    assert page.shades == attention + probabilities + activations + gate
+    assert page.text.count("Attention over time") == 1
+
+
+def test_curves_follow_the_history_and_mark_the_kept_weights(page):
+    loss, score = page.values("points")[:2]
+    assert loss.split() == ["50.0,0.0", "100.0,50.0", "200.0,100.0"]
+    assert score.split() == ["0.0,100.0", "50.0,50.0", "100.0,0.0", "200.0,25.0"]
+    assert page.values("cx")[:2] == ["100.0", "100.0"]
+
+
+def test_times_are_summed_over_the_files_that_exist(page):
+    assert "flow 2 of 3 1,500 MB 2.0 min train 0 of 1 n/a n/a" in page.text
+
+
+def test_provenance_names_what_ran(page):
+    for fact in ("timm/resnet18.a1_in1k", "a careful tagger", "hidden: 96", "trained on cpu"):
+        assert fact in page.text
+    assert f"numpy {version('numpy')}" in page.text
+
+
+@given(st.lists(st.floats(-1000, 1000).map(lambda value: round(value, 5)), min_size=1))
+def test_axes_hold_their_values_and_label_their_ticks(values):
+    axis = Axis.around(values)
+    assert all(0 <= axis.share(value) <= 1 for value in values)
+    shares, labels = zip(*axis.ticks, strict=True)
+    assert 2 <= len(shares) <= 6
+    assert np.allclose([axis.share(float(label)) for label in labels], shares, atol=0.01)
+
+
+def console_messages(path, profile):
+    """Open a page with no network. Return what it logged, and the document that it became."""
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
+    flags += "disable-component-update disable-sync enable-logging=stderr dump-dom"
+    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}"]
+    command.append("--host-resolver-rules=MAP * ~NOTFOUND")
+    if os.geteuid() == 0:
+        command.append("--no-sandbox")
+    done = subprocess.run(
+        [*command, path.as_uri()], capture_output=True, text=True, timeout=120, check=True
+    )
+    return [line for line in done.stderr.splitlines() if ":CONSOLE" in line], Page(done.stdout)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+def test_the_report_opens_offline_with_a_silent_console(tmp_path, moving_square):
+    report = make_report(tmp_path, clip_strip(moving_square, None))
+    messages, shown = console_messages(report, tmp_path / "profile")
+    assert messages == []
+    assert f"gfn says {AWKWARD[0]}" in shown.text
+    assert len(shown.values("src", "img")) == 12
+
+    broken = tmp_path / "broken.html"
+    broken.write_bytes(report.read_bytes().replace(b"<main>", b"<main><img src='missing.png'>"))
+    assert console_messages(broken, tmp_path / "profile")[0], "errors would go unseen"

@@ -1,0 +1,177 @@
+import csv
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from html import unescape
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from posvc.control.results import ControlResults, ControlRow, write_control
+from posvc.files import write_versioned
+from posvc.metrics.scores import read_scores
+from tests.report.results import AWKWARD
+
+ABLATION = {
+    "kind": "scores",
+    "metrics": ["Bleu_4", "CIDEr"],
+    "rows": {
+        "base": {
+            "label": "Base",
+            "published": {"msvd": [27.1, 43.9], "msrvtt": [1, 2]},
+            "misprint": {"msvd": "Bleu_4"},
+        },
+        "full": {"label": "Full", "against": "base", "published": {"msvd": [39.5, None]}},
+    },
+    "competitors": {"msvd": {"Rival": [50.0, 60.0]}},
+}
+LABELS = [*AWKWARD, "[a] | *b* `c` ~d~ $e$", r"\input{x} #1 ^2", "@SUM(A1)", "-5", "café"]
+
+
+def lines_from(table, source):
+    return [line for line in table.lines if line.source == source]
+
+
+def cider(run):
+    return 100 * read_scores(run.scores).corpus["CIDEr"]
+
+
+def test_seeds_give_a_mean_a_deviation_and_a_tested_step(results):
+    base = [results.run("base", seed=seed, errors=0.6) for seed in range(3)]
+    full = [results.run("full", errors=0.1)]
+    table = results.table(ABLATION, base, full)
+    first, second = lines_from(table, "measured")
+    values, cell = list(map(cider, base)), first.cells[1]
+    assert (first.clips, first.seeds, first.backbones) == (30, 3, "resnet18")
+    assert (cell.value, cell.deviation) == pytest.approx((np.mean(values), np.std(values, ddof=1)))
+    assert cell.low < cell.value < cell.high
+    assert second.cells[1].deviation is None
+    (step,) = lines_from(table, "paired test")
+    assert step.label == "Full minus Base"
+    assert step.cells[1].value == pytest.approx(cider(full[0]) - np.mean(values))
+    assert step.cells[1].p < 0.001
+    shown = f"{cell.value:.1f} ± {cell.deviation:.1f} [{cell.low:.1f}, {cell.high:.1f}]"
+    assert shown in results.text("md")
+    row = next(csv.DictReader(results.text("csv").splitlines()))
+    fields = [float(row[f"CIDEr{suffix}"]) for suffix in ("", "_sd", "_low", "_high")]
+    assert fields == pytest.approx([cell.value, cell.deviation, cell.low, cell.high], abs=1e-4)
+
+
+def test_the_papers_own_set_up_shows_differences_but_not_from_a_misprint(results):
+    base, full = results.run("base"), results.run("full")
+    table = results.table(ABLATION, [base], [full], published_on="msvd", as_published=True)
+    assert [line.source for line in table.lines[:3]] == ["measured", "published", "difference"]
+    first, second = lines_from(table, "difference")
+    assert [cell.value for cell in first.cells] == [None, pytest.approx(cider(base) - 43.9)]
+    assert second.cells[1].value is None, "nothing was published"
+    assert [line.label for line in lines_from(table, "published")] == ["Base", "Full", "Rival"]
+    assert "| Base | published |  |  |  | 27.1† | 43.9 |" in results.text("md")
+    assert all("misprint" in results.text(suffix) for suffix in ("md", "tex", "csv"))
+
+
+@pytest.mark.parametrize("reason", ["planner", "random weights", "skipped clips"])
+def test_any_other_set_up_shows_no_difference(results, reason):
+    run = results.run(
+        "base",
+        dict(list(results.truth.items())[1:]) if reason == "skipped clips" else None,
+        weights="random" if reason == "random weights" else None,
+    )
+    table = results.table(ABLATION, [run], published_on="msvd", as_published=reason != "planner")
+    assert [line.source for line in table.lines] == ["measured", "published", "published"]
+    assert table.lines[0].clips == (29 if reason == "skipped clips" else 30)
+    for suffix in ("md", "tex", "csv"):
+        assert ("(random weights)" in results.text(suffix)) == (reason == "random weights")
+
+
+def test_figures_from_other_datasets_stand_apart(results):
+    table = results.table(ABLATION, [results.run("full")], as_published=True)
+    ours, theirs = table.sections
+    assert [line.source for line in ours.lines] == ["measured"]
+    assert theirs.heading == "Published on MSVD: another dataset, not comparable"
+    assert [(line.label, line.dataset) for line in theirs.lines] == [
+        ("Full", "msvd"),
+        ("Rival", "msvd"),
+    ]
+
+
+@pytest.fixture
+def awkward(results):
+    rows = {f"run{number}": {"label": label} for number, label in enumerate(LABELS)}
+    rows["run1"]["against"] = "run0"
+    settings = {"title": " ".join(AWKWARD), "kind": "scores", "metrics": ["CIDEr"], "rows": rows}
+    settings["competitors"] = {"msvd": {"M&M-TGM": [80.5]}}
+    results.table(settings, *([results.run(name), results.run(name, seed=1)] for name in rows))
+    return results
+
+
+def test_text_stays_text_in_markdown(awkward):
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(awkward.text("md"))
+    first_cells = re.findall(r"<tr>\n<td[^>]*>(.*)</td>", page)[1 : len(LABELS) + 1]
+    assert not any("<" in cell for cell in first_cells)
+    assert list(map(unescape, first_cells)) == LABELS
+    assert "<script" not in page
+
+
+def test_text_stays_text_in_csv(awkward):
+    labels = [row["label"] for row in csv.DictReader(awkward.text("csv").splitlines())]
+    guarded = {"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "-5": "'-5"}
+    assert labels[: len(LABELS)] == [guarded.get(label, label) for label in LABELS]
+
+
+def test_text_stays_text_in_latex(awkward):
+    latex = awkward.text("tex")
+    assert r"50\% \& up\_ & measured" in latex
+    assert r"\textless{}script\textgreater{}" in latex
+    assert r"\textbackslash{}input\{x\} \#1 \textasciicircum{}2" in latex
+    rows = [line for line in latex.splitlines() if " & " in line]
+    assert {row.count(" & ") for row in rows} == {5}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+def test_latex_compiles(awkward):
+    document = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    document += r"\begin{document}\input{tables/t}\end{document}"
+    (awkward.folder / "paper.tex").write_text(document)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=awkward.folder, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+
+
+def test_tag_accuracy_is_a_table_and_a_picture(results):
+    runs = []
+    for seed, accuracy in enumerate([0.6, 0.8]):
+        path = results.folder / f"tags-{seed}.json"
+        figures = {"clips": 30, "accuracy": accuracy, "Bleu_2": 0.5, "Bleu_3": 0.4, "Bleu_4": 0.3}
+        write_versioned(path, "tag-accuracy", 1, figures)
+        runs.append(results.run("asgn", seed=seed, tags=path))
+    table = results.table({"kind": "tags", "rows": {"asgn": {"label": r"$\nonsense$"}}}, runs)
+    headlines = [cell.headline for cell in table.lines[0].cells]
+    assert headlines == ["70.0 ± 14.1", "50.0 ± 0.0", "40.0 ± 0.0", "30.0 ± 0.0"]
+    pixels = np.array(Image.open(results.folder / "tables" / table.figure).convert("RGB"), int)
+    heights = (pixels[..., 2] - pixels[..., 0] > 100).sum(axis=0)  # of the blue bars
+    bars = np.argsort(np.bincount(heights)[1:])[-4:] + 1
+    assert np.sort(bars) / bars.max() == pytest.approx(np.array([30, 40, 50, 70]) / 70, abs=0.02)
+
+
+def test_control_names_its_judge_and_lists_each_request(results):
+    template = ControlRow("ART NOUN", "template", False, 0.5, 0.75, 0.4, 0.1, 0.9)
+    rows = (
+        template,
+        replace(template, request="ten commonest templates", kind="templates", exact=0.8),
+        replace(template, request="there is", kind="edit", strict=True),
+    )
+    path = results.folder / "control.json"
+    write_control(path, ControlResults("spaCy en_core_web_sm", "test", 30, 0.45, rows))
+    run = results.run("gfn", control=path)
+    table = results.table({"kind": "control", "rows": {"gfn": {"label": "GFN"}}}, [run])
+    assert {line.label: [cell.headline for cell in line.cells] for line in table.lines} == {
+        "GFN: no request": ["n/a", "n/a", "45.0", "n/a", "n/a"],
+        "GFN: ten commonest templates": ["80.0", "0.75", "40.0", "10.0", "90.0"],
+        "GFN: there is, strict": ["50.0", "0.75", "40.0", "10.0", "90.0"],
+    }
+    assert "spaCy en_core_web_sm" in table.notes[0]
+    assert "templates: ART NOUN." in results.text("md")
