@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
+from posvc.store.full_disk import needing_room
 
 VERSION = 1
 
@@ -15,8 +16,7 @@ def settle(
     path: Path, name: str, resolve: Callable[[], str], problem: Callable[[str], str | None]
 ) -> str:
     """What the first job to get here resolved, provided that this machine can do it too."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with needing_room(path), FileLock(path.with_name(f".{path.name}.lock")):
         if not path.exists():
             write_versioned(path, "choice", VERSION, {"choice": resolve()})
         choice: str = read_versioned(path, "choice", VERSION)["choice"]

@@ -7,6 +7,7 @@ from posvc.errors import PosvcError
 from posvc.settings.features import FeatureRecipe
 from posvc.store import hdf5
 from posvc.store.features import write_index
+from posvc.store.full_disk import needing_room
 
 
 def index_features(
@@ -32,4 +33,5 @@ def index_features(
             + "\n".join(sorted(lines))
             + (f"\n{cure} The finished work is kept." if usable else "")
         )
-    write_index(output, recipe, sequences, maps)
+    with needing_room(output):
+        write_index(output, recipe, sequences, maps)

@@ -16,6 +16,7 @@ from posvc.extraction.clips import ClipEncoder, streamed_tracks
 from posvc.flow.backends import backend_problem, resolve_backend
 from posvc.settings.features import FeatureRecipe
 from posvc.settings.video import FlowSettings
+from posvc.video.limits import BadVideo
 
 
 class Extractor:
@@ -31,6 +32,11 @@ class Extractor:
             )
         precision = "float32" if precision_problem(producer["precision"]) else producer["precision"]
         backbone = load_backbone(recipe.backbone, precision)
+        if backbone.weights_name != producer["weights"]:
+            raise PosvcError(
+                f"This model's {recipe.name} features came from the weights {producer['weights']}, "
+                f"and this machine has {backbone.weights_name}. Put the first in their place."
+            )
         backend = _flow_backend(recipe.flow, producer["flow_backend"]) if recipe.flow else None
         tracks = streamed_tracks(recipe, backend, threads or os.cpu_count() or 1)
         self._encoder = ClipEncoder(recipe, backbone, tracks)
@@ -43,7 +49,7 @@ class Extractor:
             [Video(path.name, path, (Segment(path.name, start, end),))]
         )
         if isinstance(result, ClipFailure):
-            raise PosvcError(result.reason)
+            raise BadVideo(result.reason)
         return result.sequence, result.map
 
 

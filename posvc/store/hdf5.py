@@ -13,6 +13,7 @@ import h5py
 
 from posvc.errors import PosvcError
 from posvc.files import atomic, check_format, to_json
+from posvc.store.full_disk import deferring_errors
 
 VERSION = 1
 Kind = Literal["frames", "flow", "sequences", "maps"]
@@ -38,7 +39,11 @@ def from_key(key: str) -> str:
 @contextmanager
 def create(path: Path) -> Iterator[h5py.File]:
     """A new file that appears at `path` only once it is whole and closed."""
-    with atomic(path) as scratch, h5py.File(scratch, "w", locking=False, rdcc_nbytes=0) as file:
+    with (
+        atomic(path) as scratch,
+        deferring_errors(scratch) as raw,
+        h5py.File(raw, "w", rdcc_nbytes=0) as file,
+    ):
         yield file
 
 

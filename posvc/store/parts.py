@@ -4,7 +4,6 @@ An HDF5 file that is open at a kill may be unreadable as a whole. So each finish
 file of its own, never opened for writing again, and the shard is put together at the end.
 """
 
-import errno
 import glob
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,11 +12,9 @@ from pathlib import Path
 
 import h5py
 
-from posvc.errors import PosvcError
 from posvc.files import digest
 from posvc.store import hdf5
-
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from posvc.store.full_disk import needing_room
 
 
 class Parts:
@@ -47,17 +44,10 @@ def resumable(key: object, output: Path, *more_outputs: Path) -> Iterator[Parts]
     """The parts that earlier attempts with this `key` finished. Success removes them."""
     home = output.with_name(f".{output.name}.parts")
     folder = home / digest(key)
-    try:
+    with needing_room(output):
         _remove_stale(folder, [output, *more_outputs])
         folder.mkdir(parents=True, exist_ok=True)
         yield Parts(folder)
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        raise PosvcError(
-            f"There is no room to write {output}: the disk is full, or a quota is reached. "
-            "Free some space and run the same command again; finished clips are kept."
-        ) from error
     shutil.rmtree(home)
 
 
