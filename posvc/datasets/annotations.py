@@ -13,9 +13,9 @@ MOST_CAPTION_CHARACTERS = 5_000
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError as error:
         raise PosvcError(
             f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8; in a spreadsheet, "

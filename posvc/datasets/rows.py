@@ -19,9 +19,11 @@ class Row(NamedTuple):
     surplus: bool  # whether it has text to the right of the last column
 
 
-def read_rows(path: Path, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
+def read_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str], errors: str = "strict"
+) -> Iterator[Row]:
     """The rows below the header, which is the first line that names the `required` columns."""
-    lines = io.StringIO(read_text(path))
+    lines = io.StringIO(read_text(path, errors))
     number, delimiter, header = _find_header(path, lines, required)
     columns = {name: header.index(name) for name in (*required, *optional) if name in header}
     for name in columns:

@@ -1,7 +1,5 @@
 """A user's own table: a row for each caption."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,12 +9,11 @@ from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words, segme
 from posvc.datasets.clips import Clip, Split
 from posvc.datasets.rows import Row, read_rows
 from posvc.datasets.splits import SPLIT_NAMES, hashed_split
-from posvc.datasets.videos import without_suffix
+from posvc.datasets.times import parse_seconds
+from posvc.datasets.videos import plain_name, without_suffix
 from posvc.errors import PosvcError
 
 _MOST_PROBLEMS_SHOWN = 20
-_TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+)")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 class _Entry(NamedTuple):
@@ -52,13 +49,15 @@ def _entry(row: Row) -> _Entry:
         raise ValueError("it has more cells than the header. Put the caption in double quotes.")
     if not video:
         raise ValueError("it names no video. Fill that in, or remove the row.")
+    if min(video) < " ":
+        raise ValueError(f"the name {video!r} has a line break or control character. Remove that.")
     if not has_words(caption):
         raise ValueError(f"the caption of '{video}' has no words. Write one, or remove the row.")
     if len(caption) > MOST_CAPTION_CHARACTERS:
         raise ValueError(f"the caption is over {MOST_CAPTION_CHARACTERS:,} characters. Shorten it.")
     return _Entry(
         row.number,
-        unicodedata.normalize("NFC", video).replace("\\", "/").removeprefix("./"),
+        plain_name(video).replace("\\", "/").removeprefix("./"),
         " ".join(caption.split()),
         _split(row.cells["split"]) if "split" in row.cells else None,
         _times(row.cells.get("start", ""), row.cells.get("end", "")),
@@ -77,23 +76,10 @@ def _times(start: str, end: str) -> tuple[float, float] | tuple[()]:
         return ()
     if not start or not end:
         raise ValueError("it has only one of start and end. Give both, or neither.")
-    first, last = _seconds(start), _seconds(end)
+    first, last = parse_seconds(start), parse_seconds(end)
     if last <= first:
         raise ValueError(f"the end, {end}, is not after the start, {start}. Correct the times.")
     return first, last
-
-
-def _seconds(text: str) -> float:
-    match = _TIME.fullmatch(text)
-    if not match:
-        raise ValueError(f"'{text}' is not a time. Write seconds, such as 75.5, or 1:15.5.")
-    if _MAYBE_THOUSANDS.fullmatch(text):
-        raise ValueError(
-            f"the time '{text}' could mean {text.replace(',', '.')} or {text.replace(',', '')} "
-            "seconds. Write one of these."
-        )
-    hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
-    return round(3600 * hours + 60 * minutes + seconds, 6)
 
 
 def _group(entries: Sequence[_Entry]) -> tuple[list[Clip], list[tuple[int, str]]]:

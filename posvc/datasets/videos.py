@@ -1,6 +1,7 @@
 """Finding the video files that a dataset names."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,11 @@ from posvc.errors import PosvcError
 VIDEO_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
 )
+
+
+def plain_name(name: str) -> str:
+    """One spelling for names that look alike: macOS decomposes accents, and uses narrow spaces."""
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
 
 
 def without_suffix(name: str) -> str:
@@ -77,8 +83,7 @@ def _keys(name: str) -> tuple[str, ...]:
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    # macOS stores accents decomposed, and editors write them composed.
-    name = unicodedata.normalize("NFC", name)
+    name = plain_name(name)
     stem = without_suffix(name)
     return stem, stem + name[len(stem) :].lower()
 
