@@ -58,7 +58,7 @@ class TableJob:
 @dataclass(frozen=True)
 class Timing:
     stage: str
-    files: tuple[Path, ...]  # Snakemake's benchmark files, which may be missing
+    files: tuple[Path, ...]  # one a job, in Snakemake's benchmark format; some may be missing
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Time and memory for each stage, from Snakemake's benchmark files."""
+"""Time and memory for each stage, from files in Snakemake's benchmark format."""
 
 import csv
 from dataclasses import dataclass

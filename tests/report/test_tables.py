@@ -64,6 +64,7 @@ def test_the_papers_own_set_up_shows_differences_but_not_from_a_misprint(results
     base, full = results.run("base"), results.run("full")
     table = results.table(ABLATION, [base], [full], published_on="msvd", as_published=True)
     assert [line.source for line in table.lines[:3]] == ["measured", "published", "difference"]
+    assert table.sections[0].heading.endswith("; published on the paper's split of MSVD")
     first, second = lines_from(table, "difference")
     assert [cell.value for cell in first.cells] == [None, pytest.approx(cider(base) - 43.9)]
     assert second.cells[1].value is None, "nothing was published"
@@ -164,14 +165,17 @@ def test_control_names_its_judge_and_lists_each_request(results):
         replace(template, request="ten commonest templates", kind="templates", exact=0.8),
         replace(template, request="there is", kind="edit", strict=True),
     )
-    path = results.folder / "control.json"
-    write_control(path, ControlResults("spaCy en_core_web_sm", "test", 30, 0.45, rows))
-    run = results.run("gfn", control=path)
-    table = results.table({"kind": "control", "rows": {"gfn": {"label": "GFN"}}}, [run])
-    assert {line.label: [cell.headline for cell in line.cells] for line in table.lines} == {
-        "GFN: no request": ["n/a", "n/a", "45.0", "n/a", "n/a"],
-        "GFN: ten commonest templates": ["80.0", "0.75", "40.0", "10.0", "90.0"],
-        "GFN: there is, strict": ["50.0", "0.75", "40.0", "10.0", "90.0"],
+    runs = []
+    for seed, answered in enumerate([rows, (replace(rows[2], exact=0.7),)]):
+        path = results.folder / f"control-{seed}.json"
+        write_control(path, ControlResults("spaCy en_core_web_sm", "test", 30, 0.45, answered))
+        runs.append(results.run("gfn", seed=seed, control=path))
+    table = results.table({"kind": "control", "rows": {"gfn": {"label": "GFN"}}}, runs)
+    assert [line.seeds for line in table.lines] == [2, 1, 2]
+    assert {line.label: [cell.value for cell in line.cells] for line in table.lines} == {
+        "GFN: no request": [None, None, 45, None, None],
+        "GFN: ten commonest templates": [80, 0.75, 40, 10, 90],
+        "GFN: there is, strict": [60, 0.75, 40, 10, 90],
     }
     assert "spaCy en_core_web_sm" in table.notes[0]
     assert "templates: ART NOUN." in results.text("md")

@@ -11,8 +11,9 @@ from posvc.report.tables.sections import assemble, measured_line
 COLUMNS = ("Exact match", "Edit distance", "CIDEr", "CIDEr, shuffled", "Diversity")
 MEASURES_NOTE = (
     "Exact match is the per cent of captions with the requested tags, and edit distance is counted "
-    "in tags. Shuffled CIDEr scores each caption against another clip's references. Diversity is "
-    "the per cent of distinct captions: among a clip's templates, or among the clips for an edit."
+    "in tags. CIDEr (x 100) is counted on the model's own tokens; shuffled, it scores each caption "
+    "against other clips' references. Diversity is the per cent of distinct captions: among a "
+    "clip's templates, or among the clips for an edit."
 )
 
 
@@ -37,10 +38,12 @@ def _lines(job: TableJob, entry: Entry, seeds: Sequence[ControlResults]) -> Iter
     blank, unasked = Cell(None), Cell.over_seeds([100 * seed.unasked_cider for seed in seeds])
     line = measured_line(job, entry, (blank, blank, unasked, blank, blank), seeds[0].clips)
     yield replace(line, label=f"{line.label}: no request")
-    for rows in zip(*(seed.rows for seed in seeds), strict=True):
-        if rows[0].kind != "template":
-            request = rows[0].request + (", strict" if rows[0].strict else "")
-            yield replace(line, label=f"{line.label}: {request}", cells=_cells(rows))
+    # A seed lacks a request that it could not put to every clip.
+    requests: dict[str, list[ControlRow]] = {}
+    for row in (row for seed in seeds for row in seed.rows if row.kind != "template"):
+        requests.setdefault(row.request + (", strict" if row.strict else ""), []).append(row)
+    for request, rows in requests.items():
+        yield replace(line, label=f"{line.label}: {request}", cells=_cells(rows), seeds=len(rows))
 
 
 def _cells(seeds: Sequence[ControlRow]) -> tuple[Cell, ...]:

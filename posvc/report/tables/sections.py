@@ -42,8 +42,11 @@ def assemble(
     size = sum(clip.split == split for clip in read_corpus(job.corpus))
     wanted = min(size, job.settings.pairs or size)
     ours = [found for line in measured for found in _with_published(job, line, wanted)]
+    heading = f"Measured on {job.dataset}, {split} split of {size:,} clips"
+    if len(ours) > len(measured):
+        heading += f"; published on the paper's split of {_named(job.published_on)}"
     sections = [
-        Section(f"Measured on {job.dataset}, {split} split of {size} clips", tuple(ours)),
+        Section(heading, tuple(ours)),
         Section("Paired tests", tuple(tests)),
         *_quoted_sections(job),
     ]
@@ -90,15 +93,19 @@ def _quoted_sections(job: TableJob) -> Iterator[Section]:
     datasets = {name for row in rows for name in row.published or {}}
     datasets.update(job.settings.competitors or {})
     if job.published_on in datasets:
-        name = DATASET_NAMES.get(job.published_on, job.published_on)
-        yield Section(f"Other methods, published on {name}", _competitors(job, job.published_on))
+        heading = f"Other methods, published on {_named(job.published_on)}"
+        yield Section(heading, _competitors(job, job.published_on))
         return
     for dataset in sorted(datasets):
         own = [_published_line(job, entry.experiment, dataset) for entry in job.entries]
         yield Section(
-            f"Published on {DATASET_NAMES.get(dataset, dataset)}: another dataset, not comparable",
+            f"Published on {_named(dataset)}: another dataset, not comparable",
             (*filter(None, own), *_competitors(job, dataset)),
         )
+
+
+def _named(dataset: str) -> str:
+    return DATASET_NAMES.get(dataset, dataset)
 
 
 def _competitors(job: TableJob, dataset: str) -> tuple[Line, ...]:

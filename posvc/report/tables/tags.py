@@ -37,8 +37,9 @@ def _draw(table: Table, picture: Path) -> None:
         places = [column - 0.35 + (index + 0.5) * width for column in range(len(line.cells))]
         heights = [cell.value or 0 for cell in line.cells]
         spread = [cell.deviation or 0 for cell in line.cells]
-        handles.append(axes.bar(places, heights, width, yerr=spread if any(spread) else None))
-        axes.bar_label(handles[-1], fmt="%.1f", padding=2)
+        bars = axes.bar(places, heights, width, yerr=spread if any(spread) else None)
+        axes.bar_label(bars, fmt="%.1f", padding=2)
+        handles.append(bars[0])
     axes.set_xticks(range(len(table.columns)), table.column_names)
     axes.set(ylim=(0, 108), ylabel="x 100")
     axes.set_title(table.sections[0].heading, fontsize=10, parse_math=False)
