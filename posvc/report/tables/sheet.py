@@ -4,8 +4,6 @@ People fill a sheet in where it lies, and may return it after the models were tr
 sheet and its key are named by their content, and neither is ever replaced.
 """
 
-import csv
-import io
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from posvc.datasets.clips import Clip
+from posvc.datasets.rows import read_rows
 from posvc.errors import PosvcError
 from posvc.files import digest, read_versioned, write_versioned
 from posvc.report.inputs import gallery_clips
@@ -20,7 +19,6 @@ from posvc.report.spreadsheet import Value, write_csv
 
 ITEM, VERDICT = "item", "more relevant (A/B/same)"
 SIDES = {"a": 0, "b": 1, "same": None, "tie": None}
-DELIMITERS = ",;\t"
 LARGEST_SHEET = 20_000_000  # bytes; 150 pairs take about 20,000
 SHOWN_PROBLEMS = 10
 
@@ -92,31 +90,10 @@ def _answers(filled: Path) -> list[tuple[int, str, str]]:
     """Row number, item and verdict of each row that has a verdict."""
     if filled.stat().st_size > LARGEST_SHEET:
         raise PosvcError(f"{filled} is over {LARGEST_SHEET:,} bytes. Check that it is the sheet.")
+    column = VERDICT.lower()
     # Items and verdicts are ASCII, so the code page of the captions does not matter.
-    text = filled.read_text(encoding="utf-8-sig", errors="replace")
-    for delimiter in DELIMITERS:
-        rows = _rows(text, delimiter)
-        for number, row in enumerate(rows, 1):
-            header = [cell.lower() for cell in row]
-            if ITEM in header and VERDICT.lower() in header:
-                return _below(rows, number, header.index(ITEM), header.index(VERDICT.lower()))
-    raise PosvcError(
-        f"{filled} has no header with the columns '{ITEM}' and '{VERDICT}'. Keep the sheet's "
-        "header, and save it as 'CSV UTF-8', not as a workbook or as Unicode text."
-    )
-
-
-def _rows(text: str, delimiter: str) -> list[list[str]]:
     try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter)
-        return [[cell.strip() for cell in row] for row in reader]
-    except csv.Error:  # not CSV with this delimiter
-        return []
-
-
-def _below(
-    rows: Sequence[list[str]], header: int, item: int, verdict: int
-) -> list[tuple[int, str, str]]:
-    padded = (row + [""] * (max(item, verdict) + 1) for row in rows[header:])
-    numbered = enumerate(padded, header + 1)
-    return [(number, row[item], row[verdict]) for number, row in numbered if row[verdict]]
+        rows = list(read_rows(filled, (ITEM, column), (), errors="replace"))
+    except PosvcError as error:
+        raise PosvcError(f"{error} Save the sheet as 'CSV UTF-8', not as a workbook.") from error
+    return [(row.number, row.cells[ITEM], row.cells[column]) for row in rows if row.cells[column]]
