@@ -10,8 +10,10 @@ from posvc.settings.video import FrameRequest
 from posvc.video.sampling import scaled_size
 
 PIXEL_FORMATS = {"rgb": "rgb24", "grey": "gray"}
-# Exact rounding gives the same bytes on every CPU, so nodes of different kinds agree.
-SCALING = (
+# FFmpeg's default, so that stills have the very pixels that OpenCV and most extractors see.
+STILL_SCALING = Interpolation.BICUBIC
+# Bilinear is I3D's convention. Flow is sensitive to rounding, so that is the same on every CPU.
+RATE_SCALING = (
     Interpolation.BILINEAR
     | Interpolation.ACCURATE_RND
     | Interpolation.FULL_CHR_H_INT
@@ -25,6 +27,7 @@ class Converter:
     def __init__(self, first: VideoFrame, pixel_aspect: float, request: FrameRequest) -> None:
         self._width, self._height = scaled_size(first.width * pixel_aspect, first.height, request)
         self._format = PIXEL_FORMATS[request.colour]
+        self._scaling = RATE_SCALING if request.fps else STILL_SCALING
         self._transposed, self._row_step, self._column_step = _orientation(first)
         self._reformatter = VideoReformatter()
 
@@ -34,7 +37,7 @@ class Converter:
             self._width,
             self._height,
             self._format,
-            interpolation=SCALING,
+            interpolation=self._scaling,
             dst_color_range=ColorRange.JPEG,
             threads=1,
         ).to_ndarray()

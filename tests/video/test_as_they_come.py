@@ -40,7 +40,7 @@ def assert_cards(frames, expected, shape=(64, 96, 3), tolerance=5):
 def test_containers_codecs_and_depths(tmp_path, name, codec, pixels, options):
     path = encode(tmp_path / name, cards(), codec, pixels, codec_options=options)
     assert_cards(decode(path), TWENTY)
-    assert numbers(decode(path, count=4)) == [2, 7, 12, 17]
+    assert_cards(decode(path, count=4), [2, 7, 12, 17])
     np.testing.assert_array_equal(decode(path, threads=3), decode(path))
 
 
@@ -102,12 +102,20 @@ def test_wrong_frame_count_in_the_header(tmp_path, claimed):
     with av.open(str(path)) as container:
         assert container.streams.video[0].frames == claimed
     assert_cards(decode(path), TWENTY)
-    assert numbers(decode(path, count=4)) == [2, 7, 12, 17]
+    assert_cards(decode(path, count=4), [2, 7, 12, 17])
 
 
 def test_odd_sizes(tmp_path):
     path = encode(tmp_path / "a.webm", cards(width=97, height=65), "libvpx-vp9")
     assert_cards(decode(path, short_side=65), TWENTY, shape=(65, 97, 3))
+
+
+@pytest.mark.parametrize(("width", "height"), [(2, 2), (6, 4), (97, 65), (98, 64), (298, 224)])
+@pytest.mark.parametrize("short_side", [64, 256])
+def test_stills_are_right_up_to_their_edges(tmp_path, width, height, short_side):
+    plain = np.full((height, width, 3), (200, 90, 30), np.uint8)
+    (still,) = decode(encode(tmp_path / "a.mkv", [plain], "ffv1"), count=1, short_side=short_side)
+    assert np.abs(still - np.array([200, 90, 30])).max() <= 4
 
 
 @pytest.mark.parametrize("pixels", ["gray", "gray10le"])
@@ -133,6 +141,7 @@ def test_bt709_colours(tmp_path):
         container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="itu709")))
         container.mux(stream.encode(None))
     assert_cards(decode(tmp_path / "hd.mp4"), [0])
+    assert_cards(decode(tmp_path / "hd.mp4", count=1), [0])
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])

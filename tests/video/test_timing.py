@@ -45,6 +45,14 @@ def test_real_clip_with_timestamps_out_of_order(data):
     assert np.abs(steps).sum((1, 2)).min() > 0
 
 
+def test_stills_of_a_real_clip_are_opencvs_frames(data):
+    path = data / "msvd/videos/j2Dhf-xFUxU_13_20.avi"
+    capture = cv2.VideoCapture(str(path))
+    frames = [capture.read()[1][..., ::-1] for _ in range(106)]
+    expected = [frames[index] for index in (13, 39, 66, 92)]
+    np.testing.assert_allclose(decode(path, count=4, short_side=256), expected, atol=1)
+
+
 def test_only_the_stills_are_converted(tmp_path, monkeypatch):
     converted, convert = [], decoding.Converter.__call__
     monkeypatch.setattr(
