@@ -116,6 +116,10 @@ class Writer:
             for words, template in zip(self._search(decoder), templates, strict=True)
         ]
 
+    def has_words_for(self, templates: Sequence[Tags]) -> bool:
+        """Whether strict decoding can follow them all."""
+        return bool(self._shares[_ids(tuple(set().union(*templates)))].any(1).all())
+
     def diverse(self, prefix: Tags, count: int) -> list[list[Caption]]:
         """Decode strictly under each video's likeliest templates, until enough captions differ."""
         planner, usable = _controllable(self.models[0]), self._shares.any(1)
