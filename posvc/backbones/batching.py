@@ -12,7 +12,7 @@ from posvc.errors import PosvcError
 
 _IMAGE = 3 * 224 * 224
 # Input values in a batch. A CPU is fastest while activations stay in its cache.
-_BATCH_VALUES = {"cpu": 4 * _IMAGE, "cuda": 512 * _IMAGE}
+_BATCH_VALUES = {"cpu": 8 * _IMAGE, "cuda": 512 * _IMAGE}
 
 
 class Batcher:

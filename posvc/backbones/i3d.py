@@ -125,7 +125,7 @@ class _Mixed(nn.Module):
         self.b0 = _Unit(inputs, b0)
         self.b1a, self.b1b = _Unit(inputs, b1[0]), _Unit(*b1, kernel=3)
         self.b2a, self.b2b = _Unit(inputs, b2[0]), _Unit(*b2, kernel=3)
-        self.b3a, self.b3b = _Pool((3, 3, 3), (1, 1, 1)), _Unit(inputs, b3)
+        self.b3a, self.b3b = nn.MaxPool3d(3, stride=1, padding=1), _Unit(inputs, b3)
 
     def forward(self, x: Tensor) -> Tensor:
         branches = self.b0(x), self.b1b(self.b1a(x)), self.b2b(self.b2a(x)), self.b3b(self.b3a(x))

@@ -11,6 +11,9 @@ from posvc.backbones.batching import Batcher
 from posvc.backbones.prefetch import prefetch
 from posvc.errors import PosvcError
 
+# Tiny windows would take a whole shard to fill a batch, and no clip would be saved before that.
+_MOST_WAITING = 1024
+
 
 @dataclass(frozen=True)
 class ClipFrames:
@@ -110,12 +113,12 @@ def _fill_batches(items: Iterable[_Item], batcher: Batcher) -> Iterator[list[_It
     group: list[_Item] = []
     values = 0
     for item in items:
-        if isinstance(item, _Loaded):
-            if values and values + item.tensor.numel() > batcher.capacity:
-                yield group
-                group, values = [], 0
-            values += item.tensor.numel()
+        size = item.tensor.numel() if isinstance(item, _Loaded) else 0
+        if len(group) == _MOST_WAITING or (values and size and values + size > batcher.capacity):
+            yield group
+            group, values = [], 0
         group.append(item)
+        values += size
     yield group
 
 

@@ -45,6 +45,12 @@ def test_a_batch_spans_clips_and_each_clip_gets_its_own_frames():
     assert backbone.batches == [9]
 
 
+def test_results_come_long_before_the_stream_of_clips_ends():
+    clips = (clip_of(ramp(10), str(number)) for number in range(1000))
+    assert next(extract(MeanColour(), clips, 30, 2)).id == "0"
+    assert int(next(clips).id) < 100
+
+
 def test_running_out_of_memory_halves_the_batch_and_loses_nothing():
     backbone = Limited(limit=5)
     assert features_of(backbone, ramp(16)).sequence[:, 0].tolist() == list(range(16))
