@@ -102,7 +102,7 @@ SAVED = {
     "title, empty rows": (lambda rows: [["Sheet 1"], [], *rows, [""] * 7, []], {}),
     "sorted anew": (lambda rows: [rows[0], *rows[:0:-1]], {}),
     "columns moved": (lambda rows: [[row[-1], *row[:-1]] for row in rows], {}),
-    "notes added": (lambda rows: [[*rows[0], "notes"], *([*r, "a\nb"] for r in rows[1:])], {}),
+    "notes added": (lambda rows: [[*rows[0], "my\nnotes"], *([*r, "a\nb"] for r in rows[1:])], {}),
     "case, spaces": (lambda rows: [[*row[:-1], f" {row[-1].swapcase()} "] for row in rows], {}),
     "blank cells cut": (lambda rows: [row if row[-1] else row[:-1] for row in rows], {}),
 }
