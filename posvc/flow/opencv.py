@@ -8,8 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from posvc.errors import PosvcError
 from posvc.flow import parameters
 
+SMALLEST_SIDE = 3
 SHARED_ARGUMENTS = {
     "tau": parameters.TAU,
     "lambda_": parameters.LAMBDA,
@@ -25,6 +27,8 @@ contrib: Any = cv2  # OpenCV's type stubs describe only the modules of the insta
 
 
 def fill_on_cpu(flows: np.ndarray, frames: np.ndarray, median: bool, threads: int) -> None:
+    _check_size(frames)
+
     def solve(pair: int) -> None:
         solver = contrib.optflow.DualTVL1OpticalFlow_create(
             **SHARED_ARGUMENTS,
@@ -40,6 +44,7 @@ def fill_on_cpu(flows: np.ndarray, frames: np.ndarray, median: bool, threads: in
 
 def fill_on_gpu(flows: np.ndarray, frames: np.ndarray) -> None:
     """Upload each frame once, and queue all work and copies in one stream."""
+    _check_size(frames)
     solver = contrib.cuda.OpticalFlowDual_TVL1.create(
         **SHARED_ARGUMENTS, iterations=parameters.ITERATIONS
     )
@@ -52,6 +57,16 @@ def fill_on_gpu(flows: np.ndarray, frames: np.ndarray) -> None:
         flow.download(stream, destination)
         first, second = second, first
     stream.waitForCompletion()
+
+
+def _check_size(frames: np.ndarray) -> None:
+    """OpenCV checks this only in debug builds, and otherwise reads outside the image."""
+    height, width = frames.shape[1:]
+    if min(height, width) < SMALLEST_SIDE:
+        raise PosvcError(
+            f"Frames of {width}x{height} are too small for OpenCV's TV-L1, which needs "
+            f"{SMALLEST_SIDE} pixels each way. Use the backend 'cpu'."
+        )
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Our batched TV-L1 for the GPU, in Triton."""

@@ -1,0 +1,54 @@
+"""Drive the kernel over batches of pairs."""
+
+import numpy as np
+import torch
+import triton
+from torch import Tensor
+
+from posvc.flow.backends import preferred_batch
+from posvc.flow.gpu.pyramid import build_pyramids
+from posvc.flow.gpu.step import STAGES_PER_LEVEL, step
+
+BLOCK = 256
+NUM_WARPS = 4
+PIXELS_PER_PART = 4096
+STEPS_PER_LOOK = 32
+
+
+def fill(flows: np.ndarray, frames: np.ndarray) -> int:
+    """Compute `flows`, and return the work that it took, in pixels times iterations."""
+    device = "cpu" if triton.knobs.runtime.interpret else "cuda"
+    size = preferred_batch("triton", *frames.shape[1:], threads=1)
+    work = 0
+    for start in range(0, len(flows), size):
+        results, batch_work = solve(torch.tensor(frames[start : start + size + 1], device=device))
+        torch.from_numpy(flows[start : start + size]).copy_(results)
+        work += batch_work
+    return work
+
+
+def solve(frames: Tensor) -> tuple[Tensor, int]:
+    """uint8 (T, H, W) -> flows (T-1, H, W, 2) on the same device, and the work done."""
+    count, height, width = len(frames) - 1, *frames.shape[1:]
+    pixels = height * width
+    parts = triton.next_power_of_2(triton.cdiv(pixels, PIXELS_PER_PART))
+    images, geometry = build_pyramids(frames)
+    progress = [geometry.new_zeros((count, 2)) for _ in range(2)]
+    changes = [images.new_zeros((count, parts)) for _ in range(2)]
+    states = [images.new_zeros((count, 3, pixels, 2)) for _ in range(2)]
+    slopes, rests = images.new_empty((count, pixels, 2)), images.new_empty((count, pixels))
+    results = images.new_empty((count, height, width, 2))
+    work = geometry.new_zeros(count, dtype=torch.int64)
+
+    pairs = torch.arange(count, dtype=torch.int32, device=frames.device)
+    while len(pairs):
+        for _ in range(STEPS_PER_LOOK):
+            step[parts, len(pairs)](
+                pairs, geometry, images, *progress, *changes, *states, slopes, rests, results, work,
+                pixels, images.shape[2], len(geometry), parts, BLOCK, num_warps=NUM_WARPS,
+            )  # fmt: skip
+            for old_and_new in (progress, changes, states):
+                old_and_new.reverse()
+        # The only wait for the device: finished pairs are left out of later launches.
+        pairs = pairs[progress[0][pairs, 0] < len(geometry) * STAGES_PER_LEVEL.value]
+    return results, int(work.sum())

@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.rendered_frames import moving_texture, texture
+from posvc.flow import tvl1
+from tests.flow.measures import end_point_error
+
+pytestmark = pytest.mark.skipif(not find_spec("triton"), reason="Triton is not installed")
+
+
+def run_job(*arguments, interpreter):
+    subprocess.run(
+        [sys.executable, "-m", "tests.flow.triton_jobs", *map(str, arguments)],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"TRITON_INTERPRET": str(int(interpreter))},
+        check=True,
+    )
+
+
+def interpreted(folder, block, pixels_per_part, **clips):
+    np.savez(folder / "frames.npz", **clips)
+    paths = folder / "frames.npz", folder / "flows.npz"
+    run_job("interpret", *paths, block, pixels_per_part, interpreter=True)
+    with np.load(folder / "flows.npz") as flows:
+        return dict(flows)
+
+
+def drifting(height, width, *shifts):
+    """Even motion settles in few iterations, of which the interpreter manages about 30 a second."""
+    y, x = np.mgrid[:height, :width]
+    return np.uint8([texture(x - dx, y - dy, 0).round() for dx, dy in [(0, 0), *shifts]])
+
+
+def test_the_interpreted_kernel_agrees_with_the_cpu_over_two_levels(tmp_path):
+    frames = drifting(21, 23, (0.3, -0.2))
+    flows = interpreted(tmp_path, 512, 512, frames=frames)["frames"]
+    assert end_point_error(flows, 0) > 0.25
+    assert np.abs(flows - tvl1(frames, "cpu")).max() < 0.01
+
+
+@pytest.mark.slow
+def test_pairs_split_among_programs_do_not_depend_on_their_batch(tmp_path):
+    frames = drifting(11, 13, (0, 0), (0.3, 0.2))
+    flows = interpreted(tmp_path, 64, 128, batch=frames, alone=frames[1:])
+    np.testing.assert_array_equal(flows["batch"][1:], flows["alone"])
+    assert np.abs(flows["batch"] - tvl1(frames, "cpu")).max() < 0.01
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+def test_the_kernel_compiles(capability):
+    run_job("compile_for", capability, interpreter=False)
+
+
+def test_the_pyramid_equals_opencvs():
+    import torch
+
+    from posvc.flow.gpu.pyramid import build_pyramids
+
+    frame = moving_texture(1, 42, 51)
+    images, geometry = build_pyramids(torch.tensor(frame))
+    expected = frame[0].astype(np.float32)
+    assert len(geometry) == 5
+    for height, width, offset in reversed(geometry.tolist()):
+        grey = images[0, 0, offset : offset + height * width].view(height, width)
+        np.testing.assert_allclose(grey, expected, atol=1e-3)
+        expected = cv2.resize(expected, None, fx=0.8, fy=0.8)
