@@ -13,8 +13,8 @@ from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 
 # Stored size over raw size, as measured on MSVD clips.
-FRAME_RATIO = 0.55
-FLOW_RATIO = 0.15
+FRAME_RATIO = 0.45
+FLOW_RATIO = 0.12
 # A backbone's width is only known once it runs. This is the widest of the papers' maps.
 ASSUMED_WIDTH = 2048
 

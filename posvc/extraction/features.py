@@ -18,7 +18,7 @@ from posvc.extraction.imported import import_clips
 from posvc.extraction.tracks import clip_ids, stored_tracks
 from posvc.settings.features import FeatureRecipe
 from posvc.store.features import add_clip
-from posvc.store.hdf5 import Header
+from posvc.store.hdf5 import Header, Kind
 from posvc.store.parts import Parts, resumable
 
 
@@ -45,7 +45,7 @@ def feature_shard(
     backbone = load_backbone(recipe.backbone, precision)
     with ExitStack() as stack:
         if source:
-            kind = "flow" if recipe.flow else "frames"
+            kind: Kind = "flow" if recipe.flow else "frames"
             open_track, header = stack.enter_context(stored_tracks(source, kind))
             backend = header.producer.get("flow_backend")
         else:

@@ -65,7 +65,8 @@ def write_index(
     output: Path, recipe: object, sequences: Sequence[Path], maps: Sequence[Path]
 ) -> None:
     """Index shards, which must all have been made in one way and have one width."""
-    shards, failures, producers = [], {}, {}
+    shards, producers = [], {}
+    failures: dict[str, str] = {}
     sequence_shapes: Shapes = {}
     map_shapes: Shapes = {}
     for sequence_path, map_path in zip(sequences, maps, strict=True):

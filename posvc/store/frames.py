@@ -6,6 +6,7 @@ smaller than HDF5's own filters, and several times faster.
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import h5py
 import numpy as np
@@ -53,4 +54,7 @@ class StoredFrames:
                 raise PosvcError(
                     f"{self._data.file.filename} is damaged ({error}). Delete it and run again."
                 ) from error
-            yield np.add.accumulate(steps.reshape(self._shape), axis=0, dtype=np.uint8)
+            frame = steps.reshape(self._shape).copy()
+            for above, row in pairwise(frame):  # several times faster than np.cumsum down columns
+                row += above
+            yield frame

@@ -21,7 +21,7 @@ class Parts:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return self._path(name).exists()
 
     def create(self, name: str) -> AbstractContextManager[h5py.File]:
@@ -35,7 +35,7 @@ class Parts:
                 with hdf5.open_file(self._path(name)) as part:
                     shard.copy(part[header.kind], hdf5.to_key(name))
 
-    def _path(self, name: str) -> Path:
+    def _path(self, name: object) -> Path:
         return self.folder / f"{digest(name, 32)}.h5"
 
 

@@ -38,9 +38,10 @@ def read_timeline(path: Path) -> Timeline:
         lacks_pts = container.format.name == "avi"
         for packet in container.demux(stream):
             stamp = packet.dts if lacks_pts or packet.pts is None else packet.pts
-            if not packet.size or packet.is_discard or stamp is None:
+            if not packet.size or packet.is_discard or (stamp is None and not packets):
                 continue
-            time, duration = stamp * unit, (packet.duration or 0) * unit or period
+            time = end if stamp is None else stamp * unit
+            duration = (packet.duration or 0) * unit or period
             if time < last - max(1, 2 * MAX_REORDER * duration):
                 raise BadVideo(
                     f"{path} has timestamps that start again, as when files are joined end to "

@@ -44,6 +44,12 @@ def test_containers_codecs_and_depths(tmp_path, name, codec, pixels, options):
     np.testing.assert_array_equal(decode(path, threads=3), decode(path))
 
 
+def test_mpeg_program_stream_that_stamps_only_some_frames(tmp_path):
+    options = {"bf": "2", "qmax": "2"}
+    path = encode(tmp_path / "a.mpg", cards(), "mpeg2video", fps=25, codec_options=options)
+    assert_cards(decode(path, fps=25), TWENTY)
+
+
 def test_gif_with_its_own_delays(tmp_path):
     from PIL import Image
 
