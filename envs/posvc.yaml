@@ -13,6 +13,7 @@ dependencies:
       - huggingface-hub
       - jinja2
       - matplotlib
+      - nltk
       - numba>=0.61
       - numpy>=2
       - opencv-contrib-python-headless

@@ -83,6 +83,14 @@ class Captioner:
             for c in found
         ]
 
+    def explain(self, captions: Sequence[Caption], page: AnyPath) -> None:
+        """Write a web page that shows what the model did at each word of its `captions`."""
+        from posvc.report.explain import write_explanation
+
+        recipes = (_recipe(stream) for stream in self._members[0].recipe.streams)
+        flow = next((recipe.flow for recipe in recipes if recipe.flow), None)
+        write_explanation([(Path(each.video), each.trace) for each in captions], flow, Path(page))
+
     def _features(self, video: Path) -> Videos:
         first = self._members[0]
         made = [extractor.features(video) for extractor in self._extractors]
@@ -90,8 +98,12 @@ class Captioner:
         return Videos.of([streams]).to(first.device)
 
 
+def _recipe(stream: Stream) -> FeatureRecipe:
+    return parse(FeatureRecipe, stream.recipe, "recipe.json: streams")
+
+
 def _extractor(stream: Stream, folder: Path, trust_code: bool) -> Extractor:
-    recipe = parse(FeatureRecipe, stream.recipe, f"{folder}: the features' recipe")
+    recipe = _recipe(stream)
     if recipe.backbone.type == "custom" and not trust_code:
         raise PosvcError(
             f"{folder} needs the custom backbone {recipe.backbone.model}, which is code. "

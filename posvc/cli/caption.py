@@ -47,10 +47,9 @@ def caption(
         raise PosvcError(f"--explain writes a web page, not {explain}. Name one such as out.html.")
 
     from posvc.captioner import Captioner
-    from posvc.report.explain import write_explanation
 
     captioner = Captioner.load(*model, trust_code=trust_code)
-    traces, failed = [], False
+    captions, failed = [], False
     for file in files:
         try:
             found = captioner.captions(
@@ -66,9 +65,9 @@ def caption(
             failed = True
             continue
         print("\n".join(_line(each, as_json) for each in found), flush=True)
-        traces += [(file, each.trace) for each in found if explain]
-    if explain and traces:
-        write_explanation(traces, explain)
+        captions += found if explain else []
+    if explain and captions:
+        captioner.explain(captions, explain)
     raise Exit(int(failed))
 
 

@@ -13,6 +13,14 @@ UNTRACKED = (
 VARIANTS: dict[str, tuple[str, ...]] = {
     "posvc.models.gfn": ("gfn",),
     "posvc.models.asgn": ("asgn",),
+    "posvc.backbones.timm_models": ("timm",),
+    "posvc.backbones.transformers_models": ("transformers",),
+    "posvc.backbones.flow_histograms": ("flow_histograms",),
+    "posvc.backbones.i3d": ("i3d",),
+    "posvc.backbones.c3d": ("c3d",),
+    "posvc.backbones.video_models": ("torchvision", "pytorchvideo"),
+    "posvc.backbones.custom": ("custom",),
+    "posvc.extraction.imported": ("features",),
 }
 
 # A feature job can compute its frames and flow in memory. Their code is in their own jobs' keys,

@@ -137,13 +137,14 @@ class ReportJobs:
         candidates = (clip for clip in self.contents.clips if clip.split == split)
         clips = gallery_clips(candidates, self.study.settings.gallery)
         videos = videos_of(clips, {v.id: v.path for v in self.contents.videos if v.path})
+        flow = next((recipe.flow for recipe in self.study.recipes if recipe.flow), None)
         paths = [] if rendering else [video.path for video in videos if video.path]
         where = {"dataset": self.study.name}
         job = self.jobs.add(
             "gallery",
             where,
             "posvc.report.gallery:make_gallery",
-            {"videos": videos, "output": layout.output("gallery", where)},
+            {"videos": videos, "flow": flow, "output": layout.output("gallery", where)},
             reads=rendering,
             content=[self.jobs.files.content(path) for path in paths],
         )

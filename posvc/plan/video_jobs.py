@@ -1,5 +1,6 @@
 """Jobs from videos to feature sets: one per shard and stage."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -145,7 +146,8 @@ class VideoJobs:
 
     def _index(self, recipe: FeatureRecipe, variant: str, shards: Sequence[Job]) -> Job:
         where = {"dataset": self._name, "variant": variant}
-        return self._jobs.add(
+        skip_bad = self._settings.bad_videos == "skip"
+        job = self._jobs.add(
             "index_features",
             where,
             "posvc.extraction.index:index_features",
@@ -156,8 +158,12 @@ class VideoJobs:
                 "output": layout.output("index_features", where),
             },
             reads=shards,
-            incidental={"skip_bad": self._settings.bad_videos == "skip"},
+            incidental={"skip_bad": skip_bad},
         )
+        # The setting matters to a finished index only if it skipped clips that now must stop it.
+        if not skip_bad and job.output.exists() and self._jobs.files.get(job.output, _has_failures):
+            job.ticket.void()
+        return job
 
     def _where(self, variant: str, shard: str) -> dict[str, str]:
         return {"dataset": self._name, "variant": variant, "shard": shard}
@@ -169,6 +175,10 @@ class VideoJobs:
 
 def _flow_variant(flow: FlowSettings) -> str:
     return f"tvl1-{flow.fps:g}fps-{flow.short_side}px-{settings_digest(flow)}"
+
+
+def _has_failures(index: Path) -> bool:
+    return bool(json.loads(index.read_bytes()).get("failures"))
 
 
 def _older(source: Path, result: Path) -> bool:

@@ -39,7 +39,9 @@ def bind(
     function = getattr(importlib.import_module(module), name)
     signature, hints = inspect.signature(function), get_type_hints(function)
     typed = {name: parse(hints[name], value, name) for name, value in arguments.items()}
-    offered = {"key": key, "threads": threads}
+    # Under Slurm, a node's free memory says nothing about the job's share.
+    memory_mb = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) or None
+    offered = {"key": key, "threads": threads, "memory_mb": memory_mb}
     typed |= {name: value for name, value in offered.items() if name in signature.parameters}
     signature.bind(**typed)
     return function, typed
@@ -52,7 +54,7 @@ def run(ticket: Ticket, threads: int) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     # The lock waits for a twin that outlived a killed workflow.
     with FileLock(ticket.lock), own_gpu():
-        ticket.start()
+        ticket.void()
         started = time.perf_counter()
         # Importing torch makes millions of objects that never die: do not search them for cycles.
         gc.disable()

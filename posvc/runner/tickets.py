@@ -51,7 +51,7 @@ class Ticket:
     def read(self) -> dict[str, Any]:
         return read_versioned(self.path, "ticket", VERSION)
 
-    def start(self) -> None:
+    def void(self) -> None:
         self._receipt.unlink(missing_ok=True)
 
     def finish(self) -> None:
