@@ -1,8 +1,7 @@
-"""posvc: from raw videos to trained captioners and their papers' tables.
-
-config.yaml holds the settings. The package's planner turns them into jobs, and each rule runs
-its jobs' tickets (see docs/workflow.md).
-"""
+# posvc: from raw videos to trained captioners and their papers' tables.
+#
+# config.yaml holds the settings. The package's planner turns them into jobs, and each rule runs
+# its jobs' tickets (see docs/workflow.md).
 
 from snakemake.utils import min_version
 

@@ -1,4 +1,4 @@
-"""The plan, and the template that every rule extends."""
+# The plan, and the template that every rule extends.
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Captions, their scores, and the other measurements of a trained model."""
+# Captions, their scores, and the other measurements of a trained model.
 
 
 use rule _job as caption with:

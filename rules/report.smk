@@ -1,4 +1,4 @@
-"""scores.csv, the tables and the report."""
+# scores.csv, the tables and the report.
 
 
 use rule _job as scoreboard with:
@@ -42,7 +42,9 @@ use rule _job as write_report with:
     input:
         unpack(schedule.inputs("write_report")),
     output:
-        report(OUTPUTS["write_report"], category="{dataset}", labels={"result": "report"}),
+        report(
+            OUTPUTS["write_report"], category="{dataset}", labels={"result": "report"}
+        ),
     log:
         "results/{dataset}/logs/write_report.log",
     resources:

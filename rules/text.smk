@@ -1,4 +1,4 @@
-"""From annotations to tags and a vocabulary."""
+# From annotations to tags and a vocabulary.
 
 
 use rule _job as corpus with:

@@ -1,4 +1,4 @@
-"""The three stages of training, and the model folders that come of them."""
+# The three stages of training, and the model folders that come of them.
 
 
 use rule _job as train_pos with:

@@ -1,4 +1,4 @@
-"""From videos to features, in shards."""
+# From videos to features, in shards.
 
 
 use rule _job as render_demo with:

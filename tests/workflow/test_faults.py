@@ -72,7 +72,8 @@ def test_bad_videos_stop_the_run_and_skipping_them_reuses_its_work(mine):
 
 def test_missing_java_is_reported_before_any_job(mine, tmp_path):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin" / "bash").symlink_to(shutil.which("bash"))
+    for program in ("bash", "which"):
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
     mine.environment["PATH"] = str(tmp_path / "bin")
     assert "Scoring needs a Java runtime" in mine.failure()
     assert not (mine.results("mine") / "text").exists()
