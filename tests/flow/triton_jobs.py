@@ -4,14 +4,31 @@ import sys
 
 import numpy as np
 
+from benchmarks.rendered_frames import moving_texture
+from posvc.flow import backends, parameters, tvl1
 
-def interpret(source, target, block, pixels_per_part):
-    from posvc.flow import tvl1
+
+def interpret(source, target):
     from posvc.flow.gpu import batches
 
-    batches.BLOCK, batches.PIXELS_PER_PART = int(block), int(pixels_per_part)
-    with np.load(source) as clips:
-        np.savez(target, **{name: tvl1(frames, "triton") for name, frames in clips.items()})
+    batches.BLOCK, batches.STEPS_PER_LOOK = 512, 4  # The interpreter pays by the operation.
+    np.save(target, tvl1(np.load(source), "triton"))
+
+
+def interpret_briefly(target):
+    """Several pairs, programs and blocks, which the interpreter can afford for few iterations."""
+    parameters.WARPS, parameters.ITERATIONS = 2, 4
+    import torch
+
+    from benchmarks.torch_tvl1 import torch_tvl1
+    from posvc.flow.gpu import batches
+
+    batches.BLOCK, batches.PIXELS_PER_PART, batches.STEPS_PER_LOOK = 128, 256, 3
+    frames = moving_texture(3, 21, 23)[[0, 1, 1, 2]]  # The middle pair finishes early.
+    together = tvl1(frames, "triton")
+    backends.GPU_BATCH_PIXELS = 1
+    alone = tvl1(frames, "triton")
+    np.savez(target, together=together, alone=alone, plain=torch_tvl1(torch.tensor(frames)).numpy())
 
 
 def compile_for(capability):
@@ -29,8 +46,13 @@ def compile_for(capability):
         | dict.fromkeys(constants, "constexpr")
         | {"work": "*i64"}
     )
+    aligned = {
+        (index,): [["tt.divisibility", 16]]
+        for index, name in enumerate(step.arg_names)
+        if signature[name].startswith("*")
+    }
     kernel = triton.compile(
-        triton.compiler.ASTSource(step, signature, constants),
+        triton.compiler.ASTSource(step, signature, constants, aligned),
         target=GPUTarget("cuda", int(capability), 32),
         options={"num_warps": batches.NUM_WARPS},
     )

@@ -20,7 +20,8 @@ GROWTH = tl.constexpr(1 / parameters.SCALE_STEP)
 @triton.jit
 def iterate(
     old: tl.tensor, new: tl.tensor, slopes: tl.tensor, rests: tl.tensor, field: tl.tensor,
-    height: tl.tensor, width: tl.tensor, start: tl.tensor, end: tl.tensor, has_duals: tl.tensor, BLOCK: tl.constexpr,
+    height: tl.tensor, width: tl.tensor, start: tl.tensor, end: tl.tensor, has_duals: tl.tensor,
+    BLOCK: tl.constexpr,
 ) -> tl.tensor:  # fmt: skip
     """The last iteration's dual update, then this one's primal. Returns the squared change.
 
@@ -40,20 +41,20 @@ def iterate(
 
         u = tl.load(flow + 2 * pixel)
         ux, uy = tl.load(flow + 2 * (pixel + right)) - u, tl.load(flow + 2 * (pixel + down)) - u
-        scale = 1 / (tl.sqrt(ux * ux + uy * uy) + INERTIA)
-        px = tl.where(has_duals, (tl.load(x_dual + 2 * pixel) * INERTIA + ux) * scale, 0.0)
-        py = tl.where(has_duals, (tl.load(y_dual + 2 * pixel) * INERTIA + uy) * scale, 0.0)
+        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
+        px = tl.where(has_duals, (tl.load(x_dual + 2 * pixel) * INERTIA + ux) / norm, 0.0)
+        py = tl.where(has_duals, (tl.load(y_dual + 2 * pixel) * INERTIA + uy) / norm, 0.0)
 
         other = tl.load(flow + 2 * left)
         ux, uy = u - other, tl.load(flow + 2 * (left + down)) - other
-        px_left = (tl.load(x_dual + 2 * left) * INERTIA + ux) / (
-            tl.sqrt(ux * ux + uy * uy) + INERTIA
-        )
+        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
+        px_left = (tl.load(x_dual + 2 * left) * INERTIA + ux) / norm
+
         other = tl.load(flow + 2 * above)
         ux, uy = tl.load(flow + 2 * (above + right)) - other, u - other
-        py_above = (tl.load(y_dual + 2 * above) * INERTIA + uy) / (
-            tl.sqrt(ux * ux + uy * uy) + INERTIA
-        )
+        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
+        py_above = (tl.load(y_dual + 2 * above) * INERTIA + uy) / norm
+
         divergence = px - tl.where(has_duals & (x > 0), px_left, 0.0)
         divergence += py - tl.where(has_duals & (y > 0), py_above, 0.0)
 
@@ -74,7 +75,8 @@ def iterate(
 @triton.jit
 def linearise(
     flow: tl.tensor, slopes: tl.tensor, rests: tl.tensor, first: tl.tensor, second: tl.tensor,
-    plane: tl.tensor, height: tl.tensor, width: tl.tensor, start: tl.tensor, end: tl.tensor, BLOCK: tl.constexpr,
+    plane: tl.tensor, height: tl.tensor, width: tl.tensor, start: tl.tensor, end: tl.tensor,
+    BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Warp the second image, and store the residual's terms: rest + slope . flow.
 
