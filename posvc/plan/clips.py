@@ -1,15 +1,17 @@
 """A dataset's clips and videos, as the planner finds them."""
 
+import json
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from posvc.datasets.clips import Clip, Segment, Video
 from posvc.datasets.read import read_clips, video_aliases
 from posvc.datasets.videos import find_videos, only_present
 from posvc.errors import PosvcError
-from posvc.files import write_text
+from posvc.files import digest, to_json, write_text
 from posvc.plan import layout
 from posvc.settings.load import Study
 
@@ -25,6 +27,22 @@ class Contents:
     @property
     def missing(self) -> list[Video]:
         return [video for video in self.videos if video.path is None]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A dozen jobs read each shard, so what they need of it is worked out once."""
+
+    videos: list[Video]
+
+    @cached_property
+    def as_data(self) -> object:
+        return json.loads(to_json(self.videos))
+
+    @cached_property
+    def identity(self) -> str:
+        """Which videos and segments it holds, wherever their files lie."""
+        return digest([(video.id, video.segments) for video in self.videos], 24)
 
 
 def read_contents(study: Study) -> Contents:
@@ -49,16 +67,12 @@ def videos_of(clips: list[Clip], paths: dict[str, Path]) -> list[Video]:
     return [Video(name, paths.get(name), tuple(segments[name])) for name in sorted(segments)]
 
 
-def shard_videos(videos: list[Video], count: int) -> dict[str, list[Video]]:
+def shard_videos(videos: list[Video], count: int) -> dict[str, Shard]:
     """A video's shard depends on its id alone, so adding one disturbs no other shard."""
     shards = defaultdict(list)
     for video in videos:
         shards[f"{zlib.crc32(video.id.encode()) % count:03}-of-{count:03}"].append(video)
-    return dict(sorted(shards.items()))
-
-
-def without_paths(videos: list[Video]) -> list[Video]:
-    return [replace(video, path=None) for video in videos]
+    return {name: Shard(shards[name]) for name in sorted(shards)}
 
 
 def require_videos(study: Study, contents: Contents) -> None:

@@ -78,16 +78,17 @@ class EvaluationJobs:
         content: object = None,
     ) -> Job:
         where = {**model.published.wildcards, "split": split}
+        features = [index.output for index in model.indexes]
         return self.jobs.add(
             rule,
             where,
             call,
-            {**arguments, "features": model.indexes, "output": layout.output(rule, where)},
+            {**arguments, "features": features, "output": layout.output(rule, where)},
             reads=[
                 model.published,
                 self.text.corpus,
                 self.text.tagged,
-                *model.feature_jobs,
+                *model.indexes,
                 *reads,
             ],
             incidental=incidental,

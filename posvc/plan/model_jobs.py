@@ -22,8 +22,7 @@ class PlannedModel:
     experiment: Experiment
     seed: int
     published: Job
-    indexes: list[Path]
-    feature_jobs: list[Job]
+    indexes: list[Job]
 
     @property
     def folders(self) -> list[Path]:
@@ -53,11 +52,10 @@ class ModelJobs:
             incidental={"backbones": {each.name: each.backbone for each in experiment.features}},
             reads=runs,
         )
-        return PlannedModel(experiment, seed, published, *self._features(experiment))
+        return PlannedModel(experiment, seed, published, self._indexes(experiment))
 
-    def _features(self, experiment: Experiment) -> tuple[list[Path], list[Job]]:
-        sets = [self.videos.features(recipe) for recipe in experiment.features]
-        return [jobs[0].output for jobs in sets], [job for jobs in sets for job in jobs]
+    def _indexes(self, experiment: Experiment) -> list[Job]:
+        return [self.videos.features(recipe) for recipe in experiment.features]
 
     def _stages(self, experiment: Experiment, seed: int) -> Job:
         pos_model = experiment.model.pos_stage()
@@ -77,7 +75,8 @@ class ModelJobs:
     ) -> Job:
         rule, text = f"train_{stage}", self.text
         training = getattr(experiment.training, stage)
-        indexes, feature_jobs = self._features(experiment)
+        feature_jobs = self._indexes(experiment)
+        indexes = [job.output for job in feature_jobs]
         settings = [model, training, [index.parent.name for index in indexes]]
         earlier = start and start.wildcards["run"]
         run = f"{experiment.family}-{settings_digest([settings, earlier])}"

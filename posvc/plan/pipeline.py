@@ -18,6 +18,7 @@ from posvc.plan.code import record_fingerprints
 from posvc.plan.schedule import Schedule
 from posvc.plan.space import describe_space
 from posvc.report.summary import summarise
+from posvc.runner.garbage import long_lived
 from posvc.settings.load import load_config
 
 VIDEO_RULES = {"decode", "compute_flow", "extract"}
@@ -42,7 +43,7 @@ class Pipeline:
         self._user_config = dict(config)
         self._saved = layout.STATE / "schedules" / f"{digest(repr(self._user_config))}.json"
         self._locks: list[FileLock] = []
-        with plain_errors():
+        with plain_errors(), long_lived():
             if not leading and self._saved.exists():
                 self.schedule = Schedule.load(self._saved)
             else:

@@ -21,7 +21,8 @@ TARGETS = {
     "models": ("publish",),
     "scores": ("scoreboard",),
     "tables": ("table",),
-    "report": ("scoreboard", "table", "write_report"),
+    # Naming the shards makes Snakemake notice a deleted one.
+    "report": ("extract", "scoreboard", "table", "write_report"),
 }
 
 

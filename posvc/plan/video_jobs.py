@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from posvc.files import digest
 from posvc.plan import layout
-from posvc.plan.clips import Contents, shard_videos, without_paths
+from posvc.plan.clips import Contents, shard_videos
 from posvc.plan.downloads import fetch_weights
 from posvc.plan.jobs import Job, JobList, settings_digest
 from posvc.settings.features import FeatureRecipe
@@ -30,7 +31,7 @@ class VideoJobs:
         self._settings = study.settings
         self._shards = shard_videos(contents.videos, study.settings.shards)
         self._planned: dict[object, Shards] = {}
-        self._feature_sets: dict[FeatureRecipe, list[Job]] = {}
+        self._feature_sets: dict[FeatureRecipe, Job] = {}
 
     @cached_property
     def rendering(self) -> list[Job]:
@@ -42,15 +43,27 @@ class VideoJobs:
         call = "posvc.datasets.demo_render:render_demo"
         return [self._jobs.add("render_demo", where, call, arguments)]
 
-    def features(self, recipe: FeatureRecipe) -> list[Job]:
-        """The job that indexes a feature set, and then those of its shards."""
+    @cached_property
+    def _footage(self) -> dict[str, str]:
+        """A digest of each shard's files. The demo's may not exist yet: its recipe counts."""
+        if self.rendering:
+            return dict.fromkeys(self._shards, "")
+        content = self._jobs.files.content
+        return {
+            name: digest([video.path and content(video.path) for video in shard.videos], 24)
+            for name, shard in self._shards.items()
+        }
+
+    def features(self, recipe: FeatureRecipe) -> Job:
+        """The job that indexes a feature set."""
         if recipe not in self._feature_sets:
-            files = [self._jobs.files.content(path) for path in recipe.backbone.local_files]
+            own = [*recipe.backbone.local_files, *filter(None, [recipe.backbone.path])]
+            files = [self._jobs.files.content(path) for path in own]
             # Imported features are known by their name: correcting their file replaces them.
             identity = [recipe, files if recipe.frames else None]
             variant = f"{recipe.name}-{settings_digest(identity)}"
             shards = [self._extract(recipe, variant, shard, files) for shard in self._shards]
-            self._feature_sets[recipe] = [self._index(recipe, variant, shards), *shards]
+            self._feature_sets[recipe] = self._index(recipe, variant, shards)
         return self._feature_sets[recipe]
 
     def _frames(self, request: FrameRequest) -> Shards:
@@ -67,16 +80,14 @@ class VideoJobs:
 
     def _decode(self, request: FrameRequest, variant: str, shard: str) -> Job:
         where = self._where(variant, shard)
-        videos = self._shards[shard]
-        # The demo's videos may not exist yet, and their recipe is in the rendering's key.
-        paths = [] if self.rendering else [video.path for video in videos]
         return self._jobs.add(
             "decode",
             where,
             "posvc.extraction.frames:decode_shard",
-            {"videos": videos, "request": request, "output": layout.output("decode", where)},
+            {"request": request, "output": layout.output("decode", where)},
             reads=self.rendering,
-            content=[path and self._jobs.files.content(path) for path in paths],
+            incidental={"videos": self._shards[shard].as_data},
+            content=[self._shards[shard].identity, self._footage[shard]],
         )
 
     def _compute_flow(self, flow: FlowSettings, shard: str) -> Job:
@@ -88,13 +99,13 @@ class VideoJobs:
             where,
             "posvc.extraction.flow:flow_shard",
             {
-                "videos": self._shards[shard],
                 "settings": flow,
                 "frames": frames.output if stored else None,
                 "output": layout.output("compute_flow", where),
                 "backend_choice": self._backend_choice(flow),
             },
             repeats=[frames],
+            incidental={"videos": self._shards[shard].as_data},
             gpu=flow.backend not in ("cpu", "opencv") and not flow.median,
         )
         return self._fed(job, frames if stored else None)
@@ -103,13 +114,11 @@ class VideoJobs:
         where = self._where(variant, shard)
         sequences, maps = layout.outputs("extract", where)
         source, stored = self._source(recipe, shard)
-        videos = self._shards[shard]
         job = self._jobs.add(
             "extract",
             where,
             "posvc.extraction.features:feature_shard",
             {
-                "videos": videos if source else without_paths(videos),
                 "recipe": recipe,
                 "source": stored and stored.output,
                 "sequences": sequences,
@@ -119,7 +128,8 @@ class VideoJobs:
             },
             reads=fetch_weights(self._jobs, recipe),
             repeats=[source] if source else [],
-            content=files,
+            incidental={"videos": self._shards[shard].as_data},
+            content=[self._shards[shard].identity, files],
             variant=recipe.backbone.type,
             gpu=source is not None,
         )

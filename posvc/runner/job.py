@@ -2,7 +2,6 @@
 
 import argparse
 import errno
-import gc
 import importlib
 import inspect
 import os
@@ -18,6 +17,7 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError
 from posvc.files import write_text
+from posvc.runner.garbage import long_lived
 from posvc.runner.gpus import own_gpu
 from posvc.runner.tickets import Ticket
 from posvc.settings.parse import parse
@@ -56,11 +56,8 @@ def run(ticket: Ticket, threads: int) -> None:
     with FileLock(ticket.lock), own_gpu():
         ticket.void()
         started = time.perf_counter()
-        # Importing torch makes millions of objects that never die: do not search them for cycles.
-        gc.disable()
-        function, arguments = bind(job["call"], job["arguments"], ticket.key, threads)
-        gc.freeze()
-        gc.enable()
+        with long_lived():
+            function, arguments = bind(job["call"], job["arguments"], ticket.key, threads)
         imported = time.perf_counter()
         function(**arguments)
         _record_timing(ticket.timing, imported - started, time.perf_counter() - started)
@@ -94,6 +91,8 @@ def main() -> int:
         os.dup2(log.fileno(), sys.stderr.fileno())
     if terminal.isatty():
         sys.stderr = terminal  # progress bars
+    else:
+        os.environ.setdefault("TQDM_MININTERVAL", "30")
     try:
         run(Ticket(options.ticket), options.threads)
     except KeyboardInterrupt:
