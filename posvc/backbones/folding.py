@@ -20,8 +20,9 @@ def fold_batch_norms(network: nn.Module, run: Callable[[], object]) -> None:
         return
     with torch.no_grad(), _DataFlow() as flow:
         run()
-    convolutions = {id(m.weight): m for m in network.modules() if isinstance(m, _CONVOLUTIONS)}
-    for name, norm in list(network.named_modules()):
+    modules: dict[str, Any] = dict(network.named_modules())
+    convolutions = {id(m.weight): m for m in modules.values() if isinstance(m, _CONVOLUTIONS)}
+    for name, norm in modules.items():
         rest = _after_normalising(norm)
         if rest is not None and (conv := convolutions.get(flow.sole_source(norm.running_mean))):
             conv.weight, conv.bias = fuse_conv_bn_weights(
