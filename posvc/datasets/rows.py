@@ -3,6 +3,8 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from posvc.datasets.annotations import read_text
 from posvc.errors import PosvcError
 
 _DELIMITERS = ",;\t"
-_MOST_TITLE_LINES = 100
+_MOST_TITLE_ROWS = 100
 
 
 class Row(NamedTuple):
@@ -22,7 +24,7 @@ class Row(NamedTuple):
 def read_rows(
     path: Path, required: Sequence[str], optional: Sequence[str], errors: str = "strict"
 ) -> Iterator[Row]:
-    """The rows below the header, which is the first line that names the `required` columns."""
+    """The rows below the header, which is the first row that names the `required` columns."""
     lines = io.StringIO(read_text(path, errors))
     number, delimiter, header = _find_header(path, lines, required)
     columns = {name: header.index(name) for name in (*required, *optional) if name in header}
@@ -45,20 +47,20 @@ def read_rows(
 
 
 def _find_header(
-    path: Path, lines: Iterator[str], required: Sequence[str]
+    path: Path, lines: io.StringIO, required: Sequence[str]
 ) -> tuple[int, str, list[str]]:
-    for number, line in zip(range(1, _MOST_TITLE_LINES + 2), lines, strict=False):
-        for delimiter in _DELIMITERS:
-            names = [name.strip().strip('"').strip().lower() for name in _cells(line, delimiter)]
-            if set(required) <= set(names):
-                while not names[-1]:
-                    names.pop()
-                return number, delimiter, names
+    """Its row number, delimiter and column names. `lines` is left just below it."""
+    for delimiter in _DELIMITERS:
+        lines.seek(0)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):  # a wrong delimiter can make one huge cell of the file
+            for number, cells in enumerate(islice(rows, _MOST_TITLE_ROWS + 1), 1):
+                names = [cell.strip().lower() for cell in cells]
+                if set(required) <= set(names):
+                    while not names[-1]:
+                        names.pop()
+                    return number, delimiter, names
     raise PosvcError(
         f"{path} has no header with the columns {' and '.join(required)}. Add one, with commas, "
         "semicolons or tabs between the names."
     )
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter))

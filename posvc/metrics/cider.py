@@ -24,7 +24,7 @@ class _Counts(NamedTuple):
 
     sentence: Integers
     gram: Integers
-    count: Integers
+    times: Integers
 
 
 class CiderD:
@@ -101,7 +101,7 @@ class _Order:
 
     def _weigh(self, counts: _Counts) -> tuple[Floats, Floats]:
         """Each row's TF-IDF weight, and the norm of its sentence (1 where that is 0)."""
-        weights = counts.count * self._idf.take(counts.gram, mode="clip")
+        weights: Floats = self._idf.take(counts.gram, mode="clip") * counts.times
         norms = np.sqrt(np.bincount(counts.sentence, weights**2))[counts.sentence]
         return weights, np.where(norms > 0, norms, 1.0)
 

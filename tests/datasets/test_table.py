@@ -54,7 +54,7 @@ VARIANTS = {
     "empty rows": saved([[], *ROWS[:2], ["", " ", ""], [], *ROWS[2:], ["", "", ""]]),
     "title": 'Video captions, 12" edition\n\n' + saved(ROWS, delimiter=";"),
     "header case": saved([[" Video", "CAPTION ", "Split"], *ROWS[1:]]),
-    "other columns": saved([["", *row[::-1], "notes", ""] for row in ROWS]),
+    "other columns": saved([["", *row[::-1], "my\nnotes", ""] for row in ROWS]),
     "repeated header": saved([*ROWS[:3], ROWS[0], *ROWS[3:]]),
     "line break": saved(ROWS).replace("runs; fast", "runs;\r\nfast"),
     "spaces after commas": saved(ROWS).replace("0012,", "0012, "),
