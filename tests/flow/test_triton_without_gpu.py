@@ -40,7 +40,8 @@ def test_pairs_split_among_programs_do_not_depend_on_their_batch(tmp_path):
     with np.load(tmp_path / "flows.npz") as flows:
         assert end_point_error(flows["together"], 0) > 0.25
         np.testing.assert_array_equal(flows["together"], flows["alone"])
-        np.testing.assert_allclose(flows["together"], flows["plain"], atol=1e-3)
+        np.testing.assert_allclose(flows["together"][::2], flows["plain"][::2], atol=1e-3)
+        assert not flows["together"][1].any()  # The still pair.
 
 
 @pytest.mark.slow

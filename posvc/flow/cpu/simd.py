@@ -10,15 +10,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 8
+FLUSH_DENORMALS = 0x9FC0  # x86's default mode, plus flush-to-zero and denormals-are-zero.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 
 Vector = Any  # In annotations: a vector exists only inside compiled code.
+intrinsic: Any = extending.intrinsic  # Its stub takes the typing context for a real argument.
 
 
 class _VectorType(types.Type):
@@ -159,6 +161,3 @@ def swap_float_mode(typing: Any, mode: Any) -> Any:
         return builder.load(before)
 
     return types.uint32(types.uint32), generate
-
-
-FLUSH_DENORMALS = 0x9FC0  # The default mode, plus flush-to-zero and denormals-are-zero.

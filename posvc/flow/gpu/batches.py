@@ -9,16 +9,17 @@ from posvc.flow.backends import preferred_batch
 from posvc.flow.gpu.pyramid import build_pyramids
 from posvc.flow.gpu.step import STAGES_PER_LEVEL, step
 
-BLOCK = 256
+BLOCK = 256  # Pixels that a program handles at a time.
 NUM_WARPS = 4
-PIXELS_PER_PART = 4096
-STEPS_PER_LOOK = 32
+PIXELS_PER_PART = 4096  # At most this many of a pair's pixels go to one program.
+STEPS_PER_LOOK = 32  # Launches between two looks at the pairs' progress.
 
 
 def fill(flows: np.ndarray, frames: np.ndarray) -> int:
     """Compute `flows`, and return the work that it took, in pixels times iterations."""
     device = "cpu" if triton.knobs.runtime.interpret else "cuda"
-    size = preferred_batch("triton", *frames.shape[1:], threads=1)
+    _, height, width = frames.shape
+    size = preferred_batch("triton", height, width, threads=1)
     work = 0
     for start in range(0, len(flows), size):
         results, batch_work = solve(torch.tensor(frames[start : start + size + 1], device=device))
