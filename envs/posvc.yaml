@@ -17,13 +17,14 @@ dependencies:
       - numba>=0.61
       - numpy>=2
       - opencv-contrib-python-headless
+      - pillow
       - pooch
       - psutil
       - pycocoevalcap==1.2
       - pydantic>=2.7
       - pyyaml
       - safetensors
-      - stanza
+      - stanza>=1.13
       - tensorboard
       - textblob
       - timm>=1.0

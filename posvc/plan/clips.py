@@ -51,6 +51,7 @@ def read_contents(study: Study) -> Contents:
     clips, notes = read_clips(settings.source)
     names = {clip.video for clip in clips}
     if settings.format == "demo":
+        notes = [*notes, "These clips are synthetic: the scores say nothing about real video."]
         found = {name: layout.RESULTS / study.name / "videos" / f"{name}.mp4" for name in names}
     else:
         found = find_videos(settings.videos, names, video_aliases(settings.source))

@@ -5,7 +5,6 @@ import errno
 import importlib
 import inspect
 import os
-import resource
 import sys
 import time
 import traceback
@@ -16,10 +15,10 @@ from typing import Any, get_type_hints
 from filelock import FileLock
 
 from posvc.errors import PosvcError
-from posvc.files import write_text
 from posvc.runner.garbage import long_lived
 from posvc.runner.gpus import own_gpu
 from posvc.runner.tickets import Ticket
+from posvc.runner.timing import record_timing
 from posvc.settings.parse import parse
 
 THREAD_VARIABLES = (
@@ -60,14 +59,8 @@ def run(ticket: Ticket, threads: int) -> None:
             function, arguments = bind(job["call"], job["arguments"], ticket.key, threads)
         imported = time.perf_counter()
         function(**arguments)
-        _record_timing(ticket.timing, imported - started, time.perf_counter() - started)
+        record_timing(ticket.timing, imported - started, time.perf_counter() - started)
         ticket.finish()
-
-
-def _record_timing(path: Path, importing: float, seconds: float) -> None:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    write_text(path, f"s\tmax_rss\timport_s\n{seconds:.3f}\t{megabytes:.0f}\t{importing:.3f}\n")
 
 
 def _advice(error: Exception, log: Path) -> str:

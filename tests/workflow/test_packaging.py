@@ -4,9 +4,11 @@ import json
 import site
 import subprocess
 import sys
+import tomllib
 import venv
 
 import pytest
+import yaml
 
 from tests.workflow.project import CHECKOUT, TINY_DEMO, Project, job_counts
 
@@ -71,3 +73,14 @@ def test_the_wheel_runs_the_demo_and_captions_a_real_clip(tmp_path, data):
     line = json.loads(printed.splitlines()[-1])
     assert list(line) == ["video", "caption", "pos"]
     assert line["caption"]
+
+
+def test_the_conda_environment_has_what_the_jobs_import():
+    needed = set(
+        tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+    *programs, from_pip = yaml.safe_load((CHECKOUT / "envs/posvc.yaml").read_text())["dependencies"]
+    assert {name for name in needed if not name.startswith(("snakemake", "typer"))} <= set(
+        from_pip["pip"]
+    )
+    assert any(program.startswith("openjdk") for program in programs)
