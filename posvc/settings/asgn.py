@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from posvc.settings.base import Count, Fraction, Settings
+from posvc.settings.base import Count, Settings
+from posvc.settings.gfn import Dropout
 
 # fmt: off
 UniversalTag = Literal[
@@ -25,8 +26,8 @@ class AsgnSettings(Settings):
     module_bottleneck: Count
     hidden_size: Count  # N_h
     attention_size: Count  # l
-    dropout: Fraction
-    feature_dropout: Fraction  # on the backbones' maps
+    dropout: Dropout
+    feature_dropout: Dropout  # on the backbones' maps
     guider: bool
     attention: Literal["none", "lu", "pos"]
     supervision: tuple[UniversalTag, ...]  # the modules whose mean activation is R in Eq. 5

@@ -22,7 +22,7 @@ class Decay(Settings):
 
 @dataclass(frozen=True)
 class ScheduledSampling(Settings):
-    """Feed the model its own words, `increase` more often after each `every` epochs past `after`."""
+    """Feed back the model's words, `increase` more often each `every` epochs past `after`."""
 
     after: Natural
     every: Count

@@ -45,7 +45,7 @@ class Progress:
 
 
 class Curves:
-    """TensorBoard's events. They start afresh from `points`, so a resumed run shows no step twice."""
+    """TensorBoard's events, begun afresh from `points` so that no step shows twice."""
 
     def __init__(self, folder: Path, metric: str, points: Sequence[Point]) -> None:
         for stale in folder.glob("events.out.tfevents.*"):

@@ -140,8 +140,9 @@ class Trainer:
         }
 
     def _progress_bar(self, batches: int) -> "tqdm[None]":
+        epoch = f"{self.progress.epoch + 1}/{self.settings.max_epochs}"
         return tqdm(
-            desc=f"{self.objective.stage} epoch {self.progress.epoch + 1}/{self.settings.max_epochs}",
+            desc=f"{self.objective.stage} epoch {epoch}",
             total=batches,
             initial=self.progress.batch,
             unit="batch",

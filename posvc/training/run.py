@@ -10,6 +10,7 @@ import torch
 from posvc.inference.features import ClipFeatures
 from posvc.inference.folder import ModelRecipe, best_device, read_weights, save_model
 from posvc.inference.splits import tagged_splits
+from posvc.models.asgn.model import Asgn
 from posvc.models.build import ModelSettings, model_class
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
@@ -35,7 +36,7 @@ def train(
     provenance: object,
     memory_mb: int | None = None,
 ) -> None:
-    """`start` is the folder of the stage before. A checkpoint in `scratch` resumes under `key` only.
+    """`start` is the folder of the stage before. `scratch` resumes under the same `key` only.
 
     Features are held in up to half of `memory_mb`, or of the free memory. The rest stay on disk.
     """
@@ -52,6 +53,8 @@ def train(
         load = network.load_pos_stage if stage == "xe" else network.load_state_dict
         load(read_weights(start))
     network.to(device)
+    if device.type == "cuda" and isinstance(network, Asgn):
+        network.use_cuda_graphs()
     objective = OBJECTIVES[stage](
         network, training, clips, words, max_words, train_split, val_split
     )

@@ -1,9 +1,11 @@
 """A dataset that a tiny model learns in a second: the features spell out the caption."""
 
 import json
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import count, product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -82,6 +84,24 @@ class Toy:
             memory_mb,
         )
         return output
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def kill_at(owner, method, call):
+    """Raise `Killed` in place of the given call of a method, counting from 1."""
+    original, calls = getattr(owner, method), count(1)
+
+    def mortal(*arguments):
+        if next(calls) == call:
+            raise Killed
+        return original(*arguments)
+
+    with mock.patch.object(owner, method, mortal):
+        yield
 
 
 def scratch_of(output):

@@ -78,7 +78,7 @@ class SpatialAttention(nn.Module):
 
 
 class PosSentinel(SpatialAttention):
-    """ASGN+LNA: a word is visual as far as its tag's module is as active as the supervising ones."""
+    """ASGN+LNA: a tag counts as visual where its module is as active as the supervising ones."""
 
     def __init__(self, settings: AsgnSettings) -> None:
         super().__init__(settings)

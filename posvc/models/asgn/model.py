@@ -11,10 +11,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from posvc.models.asgn.attention import Glimpse, build_attention
+from posvc.models.asgn.describer import Describer
 from posvc.models.asgn.encoder import TAGS, PosModules
+from posvc.models.asgn.graphs import Replay
 from posvc.models.asgn.guider import Guider
-from posvc.models.asgn.recurrent import State, SteppingLstm, update
+from posvc.models.asgn.recurrent import SteppingLstm
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel, ModelDecoder, Tensors, scheduled_inputs
 from posvc.settings.asgn import AsgnSettings
@@ -37,11 +38,11 @@ class Seating:
     def by_video(self, rows: Tensor) -> Tensor:
         """(N, L, ...) -> (V, L, K, ...), with zeros in empty seats."""
         seated = rows.new_zeros(*self.shape, *rows.shape[1:])
-        return seated.index_put_((self.video, self.seat), rows).transpose(1, 2)
+        return seated.index_put_((self.video, self.seat), rows).transpose(1, 2).contiguous()
 
-    def by_caption(self, steps: Sequence[Tensor]) -> Tensor:
-        """L times (V, K, ...) -> (N, L, ...)."""
-        return torch.stack(list(steps), 2)[self.video, self.seat]
+    def by_caption(self, seated: Tensor) -> Tensor:
+        """(V, K, L, ...) -> (N, L, ...)."""
+        return seated[self.video, self.seat]
 
 
 class Asgn(CaptionModel):
@@ -54,14 +55,15 @@ class Asgn(CaptionModel):
         hidden = settings.hidden_size
         self.guider = Guider(settings, widths, vocabulary_size) if settings.guider else None
         self.encoder = PosModules(settings, widths)
-        self.attention = build_attention(settings)
         self.embed = nn.Embedding(vocabulary_size, hidden)
         self.word_lstm = SteppingLstm(hidden, hidden)  # LSTM^w
-        # LSTM^d, in two parts: the first needs no attention, so it stays out of the time loop.
-        self.word_gates = nn.Linear(hidden, 4 * hidden)
-        self.video_gates = nn.Linear(TAGS * settings.module_width + hidden, 4 * hidden, bias=False)
+        self.describer = Describer(settings)
         self.dropout = nn.Dropout(settings.dropout)
         self.classify = nn.Linear(hidden, vocabulary_size)
+        self._replay: Replay | None = None
+
+    def use_cuda_graphs(self) -> None:
+        self._replay = Replay(self.describer)
 
     def pos_modules(self) -> Sequence[str]:
         return () if self.guider is None else ("guider",)
@@ -88,12 +90,13 @@ class Asgn(CaptionModel):
             previous = scheduled_inputs(decoder, captions, sampling)
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, previous)
-        outputs = [hidden for hidden, _ in self._unroll(videos, seating, previous, tags)]
-        logits: Tensor = self.classify(self.dropout(seating.by_caption(outputs)[captions.mask]))
+        describe = self._replay if self._replay and torch.is_grad_enabled() else self.describer
+        hidden = describe(*self._describer_inputs(videos, seating, previous, tags))
+        logits: Tensor = self.classify(self.dropout(seating.by_caption(hidden)[captions.mask]))
         return logits
 
     def decoder(self, videos: Videos) -> ModelDecoder:
-        context = self.attention.prepare(self.encoder(videos))
+        context = self.describer.attention.prepare(self.encoder(videos))
         zeros = context[0].new_zeros(len(videos), 1, self.word_lstm.hidden_size)
         if self.guider is None:
             return ModelDecoder(self._advance, context, (zeros,) * 4)
@@ -108,15 +111,18 @@ class Asgn(CaptionModel):
     def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, captions.previous)
-        glimpses = [
-            glimpse for _, glimpse in self._unroll(videos, seating, captions.previous, tags)
-        ]
+        inputs = self._describer_inputs(videos, seating, captions.previous, tags)
+        glimpses = [glimpse for _, glimpse in self.describer.unroll(*inputs)]
         steps = {
             "module_activations": [glimpse.modules.mean(-1) for glimpse in glimpses],
             "attention": [glimpse.weights for glimpse in glimpses if glimpse.weights is not None],
             "sentinel_gate": [glimpse.gate for glimpse in glimpses if glimpse.gate is not None],
         }
-        trace = {name: seating.by_caption(values) for name, values in steps.items() if values}
+        trace = {
+            name: seating.by_caption(torch.stack(values, 2))
+            for name, values in steps.items()
+            if values
+        }
         return trace if self.guider is None else {**trace, "tag_probabilities": tags}
 
     def _tags(self, videos: Videos, video: Tensor, previous: Tensor) -> Tensor:
@@ -129,29 +135,12 @@ class Asgn(CaptionModel):
     def _equal_tags(self, previous: Tensor) -> Tensor:
         return self.classify.weight.new_full((*previous.shape, TAGS), 1 / TAGS)
 
-    def _unroll(
+    def _describer_inputs(
         self, videos: Videos, seating: Seating, previous: Tensor, tags: Tensor
-    ) -> list[tuple[Tensor, Glimpse]]:
-        """h_t^d (V, K, H) and the glimpse at each position, given the words (N, L) and p_t."""
-        context = self.attention.prepare(self.encoder(videos))
-        words = self.dropout(self.word_lstm.whole(self.embed(previous)))  # (N, L, H): h^w
-        gates = self.word_gates(words)
-        words, gates, tags = (seating.by_video(rows) for rows in (words, gates, tags))
-        keys = self.attention.keys(context, tags.flatten(1, 2)).unflatten(1, tags.shape[1:3])
-
-        state = (torch.zeros_like(words[:, 0]),) * 2
-        steps = []
-        positions = zip(*(part.unbind(1) for part in (keys, tags, words, gates)), strict=True)
-        for key, tag, word, gate in positions:
-            glimpse = self.attention(context, key, tag, word, state)
-            state = self._describe(gate, glimpse, state)
-            steps.append((state[0], glimpse))
-        return steps
-
-    def _describe(self, word_gates: Tensor, glimpse: Glimpse, state: State) -> State:
-        """Eq. 8."""
-        seen = torch.cat([glimpse.feature, state[0]], -1)
-        return update(word_gates + self.video_gates(seen), state[1])
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """V^r, p and h^w."""
+        words = self.dropout(self.word_lstm.whole(self.embed(previous)))
+        return self.encoder(videos), seating.by_video(tags), seating.by_video(words)
 
     def _advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
@@ -164,7 +153,5 @@ class Asgn(CaptionModel):
             tags, guider_state = self.guider.step(context[-1], previous, (state[4], state[5]))
             context = context[:-1]
         word_state = self.word_lstm.step(self.embed(previous), (state[2], state[3]))
-        word = self.dropout(word_state[0])
-        glimpse = self.attention(context, self.attention.keys(context, tags), tags, word, own)
-        own = self._describe(self.word_gates(word), glimpse, own)
+        own = self.describer.step(context, tags, self.dropout(word_state[0]), own)
         return self.classify(self.dropout(own[0])), (*own, *word_state, *guider_state)

@@ -1,0 +1,93 @@
+"""ASGN's cross-entropy training at the paper's sizes, against its equations taken step by step.
+
+Both sides update copies of one model on the same real MSR-VTT captions, with random features.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, pad
+
+from benchmarks.gfn_training import MAX_WORDS, our_loss, trainer, typical_batch
+from benchmarks.harness import Comparison
+from posvc.models.asgn.attention import PosSentinel
+from posvc.models.asgn.model import Asgn
+from posvc.models.asgn.recurrent import update
+from posvc.models.batch import Captions, Videos
+from posvc.settings.asgn import AsgnSettings
+from posvc.text.vocabulary import PAD
+
+PAPER = AsgnSettings("asgn", 128, 64, 1024, 512, 0.5, 0.0, True, "pos", ("NOUN", "VERB"))
+WIDTHS, GRID = (2048, 512), 7
+VOCABULARY_SIZE = 16_630  # the paper's, for MSR-VTT
+ROUNDS = 3
+
+
+def stepwise_loss(model: Asgn, videos: Videos, captions: Captions, summary: Tensor) -> Tensor:
+    """Eq. 1 and 3-9 a word at a time, with one video and one stored mean for each caption."""
+    guider, describer, attention = model.guider, model.describer, model.describer.attention
+    assert guider is not None and isinstance(attention, PosSentinel)
+    maps = model.encoder(videos)  # (N, m, S, C)
+    activations = maps.detach().mean(-1)
+    reference = activations.mean(1) @ attention.supervision
+    zeros = maps.new_zeros(len(maps), model.word_lstm.hidden_size)
+    tag_state = word_state = state = (zeros, zeros)
+    loss = maps.new_zeros(())
+    for previous, target in zip(captions.previous.T, captions.words.T, strict=True):
+        tag_input = torch.cat([guider.embed(previous), summary], -1)
+        tag_state = torch.lstm_cell(tag_input, tag_state, *guider.lstm.parameters())
+        tags = guider.classify(tag_state[0]).softmax(-1)
+        guided = (maps * tags[:, None, :, None]).flatten(2)  # V_t^r
+
+        energy = torch.tanh(attention.key(guided) + attention.query(state[0])[:, None])
+        alpha = attention.score(energy).softmax(1).mT
+        beta = (tags * ((alpha.detach() @ activations)[:, 0] >= reference[:, None])).sum(-1)
+        seen = torch.cat([beta[:, None] * (alpha @ guided)[:, 0], state[0]], -1)
+
+        word = model.embed(previous)
+        word_state = torch.lstm_cell(word, word_state, *model.word_lstm.parameters())
+        gates = describer.word_gates(model.dropout(word_state[0])) + describer.video_gates(seen)
+        state = update(gates, state[1])
+        logits = model.classify(model.dropout(state[0]))
+        loss = loss + cross_entropy(logits, target, ignore_index=PAD, reduction="sum")
+    return loss
+
+
+@torch.no_grad()
+def one_video_a_caption(
+    model: Asgn, videos: Videos, captions: Captions
+) -> tuple[Videos, Captions, Tensor]:
+    """The baseline's batch. The guider's view of the videos is computed ahead, and not timed."""
+    assert model.guider is not None
+    rows = captions.video
+    copies = Videos(tuple(s[rows] for s in videos.streams), tuple(n[rows] for n in videos.lengths))
+    padded = pad(captions.words, (0, MAX_WORDS + 1 - captions.words.shape[1]), value=PAD)
+    plain = Captions(torch.arange(len(rows)), padded, captions.lengths, None)
+    return copies, plain, model.guider.summarise(videos)[rows]
+
+
+def random_maps(count: int) -> Videos:
+    streams = tuple(torch.rand(count, width, GRID, GRID) for width in WIDTHS)
+    return Videos(streams, tuple(torch.full((count,), width) for width in WIDTHS))
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    model, captions = Asgn(PAPER, WIDTHS, VOCABULARY_SIZE).eval(), typical_batch()
+    videos = random_maps(int(captions.video.max()) + 1)
+    plain = one_video_a_caption(model, videos, captions)
+    with torch.no_grad():
+        losses = our_loss(model, videos, captions), stepwise_loss(model, *plain)
+    torch.testing.assert_close(*losses, rtol=1e-4, atol=0)
+
+    baseline = trainer(model, lambda own: stepwise_loss(own, *plain))
+    ours = trainer(model, lambda own: our_loss(own, videos, captions))
+    comparison = Comparison(f"ASGN training, a step of {len(captions.video)} captions")
+    for _ in range(ROUNDS):  # With no warm-up, since the baseline is slow: the median drops it.
+        comparison.add_round(baseline, ours)
+    print(comparison)
+    rates = [len(captions.video) / min(s.seconds) for s in (comparison.baseline, comparison.ours)]
+    print("  captions per second at best: baseline {:.1f}, ours {:.1f}".format(*rates))
+
+
+if __name__ == "__main__":
+    main()

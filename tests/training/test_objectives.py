@@ -1,0 +1,96 @@
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from pycocoevalcap.cider.cider import Cider
+
+from posvc.inference.features import ClipFeatures
+from posvc.inference.splits import tagged_splits
+from posvc.models.build import build_model
+from posvc.search.rules import ban_markers
+from posvc.search.simple import greedy
+from posvc.settings.training import ScheduledSampling
+from posvc.text.vocabulary import BOS, EOS, Vocabulary
+from posvc.training import objectives
+from posvc.training.examples import Group
+from tests.training.toy import ASGN, TRAINING
+
+MAX_WORDS = 5
+CLIPS = ["cat-running-0", "dog-eating-1"]
+SAMPLES = [
+    *("a cat is running", "a dog", "a small cat is running"),
+    *("dog eating", "the fox is", "a dog is eating"),
+]
+
+
+def objective_for(toy, stage, **changes):
+    torch.manual_seed(0)
+    vocabulary = Vocabulary.load(toy.folder / "vocabulary.json")
+    model, features = build_model(ASGN, (6, 9), len(vocabulary)), ClipFeatures(toy.features, "map")
+    splits = tagged_splits(toy.corpus, toy.tagged, features, ["train", "val"])
+    settings = replace(TRAINING, **changes)
+    return objectives.OBJECTIVES[stage](model, settings, features, vocabulary, MAX_WORDS, *splits)
+
+
+def coco_rewards(objective, clip, sentences):
+    """Every training clip is scored along, since pycocoevalcap counts documents as it scores."""
+    references = {
+        name: [" ".join(caption.words) + " END" for caption in captions]
+        for name, captions in objective.train.items()
+    }
+    row = list(references).index(clip)
+    return np.array(
+        [
+            Cider().compute_score(references, {name: [f"{s} END"] for name in references})[1][row]
+            for s in sentences
+        ]
+    )
+
+
+def log_probability(objective, clip, words):
+    """Of drawing `words`, one search step at a time."""
+    decoder, total = objective.model.decoder(objective.features.videos([clip])), 0
+    for previous, word in list(zip([BOS, *words], [*words, EOS], strict=True))[:MAX_WORDS]:
+        allowed = ban_markers(decoder.step(torch.tensor([[previous]])).clone(), position=1)
+        total += allowed.log_softmax(-1)[0, 0, word]
+    return total
+
+
+@pytest.mark.parametrize("baseline", [None, "samples"])
+def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baseline):
+    objective = objective_for(toy, "scst", baseline=baseline)
+    objective.set_training_mode()
+    vocabulary = objective.vocabulary
+    samples = [vocabulary.encode(sentence.split()) for sentence in SAMPLES]
+    with mock.patch.object(objectives, "sample", return_value=samples):
+        loss, _ = objective.loss([Group(clip, []) for clip in CLIPS], epoch=0)
+
+    expected = 0
+    for row, clip in enumerate(CLIPS):
+        own = slice(3 * row, 3 * row + 3)
+        rewards = coco_rewards(objective, clip, SAMPLES[own])
+        (best,) = greedy(objective.model.decoder(objective.features.videos([clip])), MAX_WORDS)
+        (greedy_reward,) = coco_rewards(objective, clip, [" ".join(vocabulary.decode(best))])
+        for index, words in enumerate(samples[own]):
+            to_beat = np.delete(rewards, index).mean() if baseline else greedy_reward
+            expected -= (rewards[index] - to_beat) * log_probability(objective, clip, words)
+    torch.testing.assert_close(loss * objective.usual_words, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_regrouping_captions_leaves_the_loss_as_it_was(toy):
+    objective = objective_for(toy, "xe")
+    objective.model.eval()
+    grouped = [Group(clip, objective.examples.by_clip[clip]) for clip in CLIPS]
+    alone = [[Group(group.clip, [example])] for group in grouped for example in group.examples]
+    total = sum(objective.loss(batch, epoch=0)[0] for batch in alone)
+    torch.testing.assert_close(objective.loss(grouped, epoch=0)[0], total)
+
+
+def test_scheduled_sampling_starts_with_its_epoch(toy):
+    objective = objective_for(toy, "xe", scheduled_sampling=ScheduledSampling(1, 1, 1.0, 1.0))
+    objective.model.eval()
+    batch = [Group(clip, objective.examples.by_clip[clip]) for clip in CLIPS]
+    losses = [objective.loss(batch, epoch)[0].item() for epoch in range(3)]
+    assert losses[0] == losses[1] != losses[2]

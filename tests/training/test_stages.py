@@ -1,0 +1,142 @@
+"""Whole stages on the toy dataset."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from unittest import mock
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+from posvc.errors import PosvcError
+from posvc.inference.folder import read_weights
+from posvc.store.features import FeatureSet
+from posvc.training.loop import Trainer
+from posvc.training.objectives import WordLikelihood
+from tests.training.toy import ASGN, MODELS, make_toy, scores_of, scratch_of, stages_of
+
+PLAIN = replace(ASGN, guider=False, attention="none")  # needs no POS stage
+SELF_CRITICAL = {"max_epochs": 5, "learning_rate": 0.005, "baseline": "samples"}
+
+
+def same_weights(first, second):
+    first, second = read_weights(first), read_weights(second)
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.parametrize(("name", "pos_part"), [("gfn", "pos."), ("asgn", "guider.")])
+def test_each_stage_improves_on_the_last_and_leaves_the_pos_part_alone(
+    toy, tmp_path, name, pos_part
+):
+    model = MODELS[name]
+    pos = toy.train(tmp_path / "pos", model, "pos")
+    xe = toy.train(tmp_path / "xe", model, "xe", pos, max_epochs=3, learning_rate=0.015)
+    scst = toy.train(tmp_path / "scst", model, "scst", xe, **SELF_CRITICAL)
+
+    assert scores_of(pos)[1] > scores_of(pos)[0]
+    assert scores_of(scst)[0] == max(scores_of(xe)) > 100
+    rewards = [-point["loss"] for point in stages_of(scst)[-1]["points"][1:]]
+    assert rewards[-1] > 1.2 * rewards[0]
+    assert [stage["stage"] for stage in stages_of(scst)] == ["pos", "xe", "scst"]
+    before, after = read_weights(pos), read_weights(scst)
+    kept = {key for key in before if torch.equal(before[key], after[key])}
+    assert kept == {key for key in before if key.startswith(pos_part)}
+
+
+def test_training_stops_when_patience_runs_out_and_keeps_the_best_weights(toy, tmp_path):
+    scores, seen = iter([1.0, 3.0, 2.0, 4.0, 4.0, 1.0, 9.0]), []
+
+    def validate(objective):
+        seen.append({name: w.clone() for name, w in objective.model.state_dict().items()})
+        return next(scores)
+
+    with mock.patch.object(WordLikelihood, "validate", validate):
+        folder = toy.train(tmp_path / "xe", PLAIN, "xe", max_epochs=9, patience=2, validate_every=4)
+    (stage,) = stages_of(folder)
+    assert [point["step"] for point in stage["points"]] == [4, 8, 12, 16, 20, 24]
+    assert stage["best_step"] == 16
+    torch.testing.assert_close(read_weights(folder), seen[3], atol=0, rtol=0)
+
+
+def test_a_run_shorter_than_the_validation_interval_is_validated_at_its_end(toy, tmp_path):
+    folder = toy.train(tmp_path / "xe", PLAIN, "xe", validate_every=1000)
+    assert [point["epoch"] for point in stages_of(folder)[0]["points"]] == [2]
+
+
+def test_the_averaged_weights_are_kept_and_never_trained_on(toy, tmp_path):
+    step, trails = Trainer.step, {}
+
+    def recording_step(trainer, *arguments):
+        loss = step(trainer, *arguments)
+        trail = trails.setdefault(trainer.settings.weight_averaging, [])
+        trail.append(trainer.model.classify.bias.detach().clone())
+        return loss
+
+    with mock.patch.object(Trainer, "step", recording_step):
+        toy.train(tmp_path / "plain", PLAIN, "xe")
+        folder = toy.train(tmp_path / "averaged", PLAIN, "xe", weight_averaging=0.5)
+    torch.testing.assert_close(trails[0.5], trails[None], atol=0, rtol=0)
+    average = 0
+    for number, bias in enumerate(trails[0.5][: stages_of(folder)[0]["best_step"]], 1):
+        average += max(0.5, 5 / (number + 4)) * (bias - average)
+    torch.testing.assert_close(read_weights(folder)["classify.bias"], average)
+
+
+def test_tensorboard_gets_the_curves_and_the_terminal_a_bar(toy, tmp_path, capsys):
+    folder = toy.train(tmp_path / "xe", PLAIN, "xe")
+    (events,) = (scratch_of(folder) / "tensorboard").iterdir()
+    steps = [
+        (event.step, torch.frombuffer(bytearray(value.tensor.tensor_content), dtype=torch.float32))
+        if value.tensor.tensor_content
+        else (event.step, value.tensor.float_val[0])
+        for event in LegacyEventFileLoader(str(events)).Load()
+        for value in event.summary.value
+        if value.tag == "validation/CIDEr"
+    ]
+    points = stages_of(folder)[0]["points"]
+    assert steps == [(point["step"], pytest.approx(point["score"])) for point in points]
+    assert "xe epoch 2/2: 100%" in capsys.readouterr().err
+
+
+def test_features_past_the_memory_are_read_again_and_give_the_same_model(toy, tmp_path):
+    reads = []
+    for memory_mb in (100, 0):
+        with mock.patch.object(FeatureSet, "map", autospec=True, side_effect=FeatureSet.map) as spy:
+            toy.train(tmp_path / str(memory_mb), PLAIN, "xe", memory_mb=memory_mb)
+        reads.append(spy.call_count)
+    assert reads[1] > reads[0] == 2 * (36 + 9)
+    assert same_weights(tmp_path / "100", tmp_path / "0")
+
+
+def test_the_seed_decides_the_model(toy, tmp_path):
+    folders = [toy.train(tmp_path / str(n), PLAIN, "xe", seed=n // 2) for n in range(3)]
+    assert same_weights(folders[0], folders[1])
+    assert not same_weights(folders[0], folders[2])
+
+
+def test_a_loss_that_is_not_finite_names_the_clips_and_leaves_no_model(tmp_path):
+    spoilt = make_toy(tmp_path, spoilt=["dog-eating-1"])
+    with pytest.raises(PosvcError, match=r"xe loss is nan.*learning_rate.*dog-eating-1"):
+        spoilt.train(tmp_path / "xe", PLAIN, "xe")
+    assert not (tmp_path / "xe").exists()
+
+
+def test_clips_without_features_are_left_out_but_a_split_needs_one(toy, tmp_path):
+    partial = make_toy(tmp_path / "partial", without=["cat-running-0", "dog-eating-4"])
+    assert len(scores_of(partial.train(tmp_path / "xe", PLAIN, "xe"))) == 2
+    validation = [clip for clip in FeatureSet(toy.features[0]).clips if clip.endswith("4")]
+    with pytest.raises(PosvcError, match="No clip of the val split"):
+        make_toy(tmp_path / "empty", without=validation).train(tmp_path / "none", PLAIN, "xe")
+
+
+@pytest.mark.slow
+def test_training_imports_nothing_costly_and_no_beam_search(toy, tmp_path):
+    script = (
+        "import sys; from pathlib import Path; from tests.training.toy import *\n"
+        "Toy(Path(sys.argv[1])).train(Path(sys.argv[2]), ASGN, 'pos'); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", script, toy.folder, tmp_path / "pos"]
+    modules = set(subprocess.check_output(command, text=True).split())
+    assert "torch" in modules
+    assert not modules & {"torch._dynamo", "pydantic", "av", "snakemake", "posvc.search.beam"}
