@@ -8,17 +8,22 @@ from typing import Any
 from llvmlite import binding
 from numba import njit
 
-_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 # Neither of these may allocate. In return, passing an array costs no reference counting.
-inlined: Any = njit(**_INNER, _nrt=False, forceinline=True)
-kernel: Any = njit(**_INNER, _nrt=False)
+inlined: Any = njit(**_INNER, forceinline=True)
+kernel: Any = njit(**_INNER)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: without the GIL, and cached on disk."""
     function.__qualname__ += f"_{_build_name()}"
-    options = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return njit(function, cache=True, **options)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.

@@ -49,7 +49,7 @@ def _enlarged(flow: np.ndarray, height: int, width: int) -> np.ndarray:
 
 @contextmanager
 def _borrowed_memory(height: int, width: int) -> Iterator[Memory]:
-    """Working memory is kept between calls: faulting it in afresh costs more than a pair's warps."""
+    """Working memory is kept between calls, since the page faults of fresh memory are slow."""
     idle = _idle_memory(height, width)
     try:
         memory = idle.pop()

@@ -2,6 +2,8 @@
 
 A field is (pixels, 2): the flow is (u, v), and each of its two duals has a part for u and one
 for v. A pair's state is three fields, `field` floats apart: flow, dual along x, dual along y.
+
+The loops are `while` loops because Triton 3.6's interpreter fails on a computed `range`.
 """
 
 import triton
@@ -30,8 +32,8 @@ def iterate(
     change = tl.zeros((BLOCK, 2), tl.float32)
     both = tl.arange(0, 2)[None, :]
     flow, x_dual, y_dual = old + both, old + field + both, old + 2 * field + both
-    for block in range(start, end, BLOCK):
-        pixel = block + tl.arange(0, BLOCK)[:, None]
+    while start < end:
+        pixel = start + tl.arange(0, BLOCK)[:, None]
         mine = pixel < end
         pixel = tl.minimum(pixel, end - 1)
         x, y = pixel % width, pixel // width
@@ -69,6 +71,7 @@ def iterate(
         tl.store(new + field + 2 * pixel + both, px, mine)
         tl.store(new + 2 * field + 2 * pixel + both, py, mine)
         change += tl.where(mine, move * move, 0.0)
+        start += BLOCK
     return tl.sum(change)
 
 
@@ -82,8 +85,8 @@ def linearise(
 
     An image is three planes, `plane` floats apart: grey, gradient along x, gradient along y.
     """
-    for block in range(start, end, BLOCK):
-        pixel = block + tl.arange(0, BLOCK)
+    while start < end:
+        pixel = start + tl.arange(0, BLOCK)
         mine = pixel < end
         u, v = tl.load(flow + 2 * pixel, mine, 0.0), tl.load(flow + 2 * pixel + 1, mine, 0.0)
         x, y = pixel % width + u, pixel // width + v
@@ -104,6 +107,7 @@ def linearise(
         tl.store(slopes + 2 * pixel, gx, mine)
         tl.store(slopes + 2 * pixel + 1, gy, mine)
         tl.store(rests + pixel, grey - gx * u - gy * v, mine)
+        start += BLOCK
 
 
 @triton.jit
@@ -120,14 +124,15 @@ def enlarge(
 ) -> None:  # fmt: skip
     """Carry the flow up to the next level, bilinearly."""
     both = tl.arange(0, 2)[None, :]
-    for block in range(start, end, BLOCK):
-        pixel = block + tl.arange(0, BLOCK)[:, None]
+    while start < end:
+        pixel = start + tl.arange(0, BLOCK)[:, None]
         left, right, across = _between(pixel % width, old_width, width)
         top, bottom, down = _between(pixel // width, old_height, height)
         upper, lower = old + 2 * top * old_width + both, old + 2 * bottom * old_width + both
         high = (1 - across) * tl.load(upper + 2 * left) + across * tl.load(upper + 2 * right)
         low = (1 - across) * tl.load(lower + 2 * left) + across * tl.load(lower + 2 * right)
         tl.store(new + 2 * pixel + both, ((1 - down) * high + down * low) * GROWTH, pixel < end)
+        start += BLOCK
 
 
 @triton.jit
@@ -142,6 +147,7 @@ def _between(index: tl.tensor, old_size: tl.tensor, size: tl.tensor) -> tuple[tl
 def copy_flow(
     old: tl.tensor, result: tl.tensor, start: tl.tensor, end: tl.tensor, BLOCK: tl.constexpr
 ) -> None:
-    for block in range(2 * start, 2 * end, BLOCK):
-        at = block + tl.arange(0, BLOCK)
+    while start < end:
+        at = 2 * start + tl.arange(0, 2 * BLOCK)
         tl.store(result + at, tl.load(old + at, at < 2 * end), at < 2 * end)
+        start += BLOCK
