@@ -13,6 +13,9 @@ from posvc.settings.asgn import AsgnSettings
 from posvc.text.tagsets import ASGN_TAGS
 
 TAGS = len(ASGN_TAGS)
+# Adam moves a layer's output in proportion to its number of inputs. A stream with more channels
+# than this is scaled down to match, or it saturates the decoder and drowns a narrower stream.
+FULL_SCALE_WIDTH = 128
 
 
 class Standardiser(nn.Module):
@@ -27,6 +30,7 @@ class Standardiser(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.gain = min(1.0, FULL_SCALE_WIDTH / width)
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("mean_square", torch.ones(width))
         self.register_buffer("seen", torch.zeros((), dtype=torch.long))
@@ -41,7 +45,7 @@ class Standardiser(nn.Module):
         variance = (self.mean_square - self.mean.square()).clamp_min(0)
         # The floor keeps a channel that is nearly always zero from drowning the others.
         floor = 0.05 * variance.mean() + 1e-6 * self.mean_square.mean() + 1e-20
-        return (regions - self.mean) * (variance + floor).rsqrt()
+        return (regions - self.mean) * (self.gain * (variance + floor).rsqrt())
 
 
 class PosModules(nn.Module):

@@ -4,6 +4,7 @@ A loop over words launches hundreds of small kernels, and a GPU finishes each be
 launched the next. A graph launches them all at once.
 """
 
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -34,9 +35,12 @@ class Replay:
         # recording stays apart from the autograd nodes of the pass that is under way.
         samples = [each.detach().clone().requires_grad_(each.requires_grad) for each in inputs]
         samples += [weight.detach().requires_grad_() for weight in self._module.parameters()]
-        graphed: Callable[..., Tensor] = torch.cuda.make_graphed_callables(
-            self._run, tuple(samples), num_warmup_iters=1, pool=self._pool
-        )
+        with warnings.catch_warnings():
+            # PyTorch warms up on one stream and records on another, and then warns of it.
+            warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
+            graphed: Callable[..., Tensor] = torch.cuda.make_graphed_callables(
+                self._run, tuple(samples), num_warmup_iters=1, pool=self._pool
+            )
         return graphed
 
     def _run(self, *tensors: Tensor) -> Tensor:

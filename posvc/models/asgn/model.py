@@ -60,6 +60,9 @@ class Asgn(CaptionModel):
         self.describer = Describer(settings)
         self.dropout = nn.Dropout(settings.dropout)
         self.classify = nn.Linear(hidden, vocabulary_size)
+        # Ids are in order of frequency. Starting from Zipf's law spares the LSTMs from saturating
+        # in the first steps just to say which words are common.
+        self.classify.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
         self._replay: Replay | None = None
 
     def use_cuda_graphs(self) -> None:
