@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from posvc.errors import PosvcError
 from posvc.models.batch import Captions, Videos
-from posvc.models.gfn.fusion import make_fusion
+from posvc.models.gfn.fusion import MCB_SCALE, make_fusion
 from posvc.models.gfn.pos import END
 from tests.gfn.tiny import (
     ROWS,
@@ -80,7 +80,7 @@ def test_mcb_is_a_count_sketch_of_the_outer_product():
             product = mcb.signs[0, i] * content[:, i] * mcb.signs[1, j] * motion[:, j]
             sketch[:, (mcb.bins[0, i] + mcb.bins[1, j]) % size] += product
     root = sketch.sign() * sketch.abs().sqrt()
-    expected = root / root.norm(dim=1, keepdim=True) * size**0.5
+    expected = root / root.norm(dim=1, keepdim=True) * size**0.5 * MCB_SCALE
     assert_close(mcb(content, motion), expected, atol=2e-3, rtol=1e-3)
 
 

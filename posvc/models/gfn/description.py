@@ -65,6 +65,8 @@ class DescriptionGenerator(nn.Module):
         self.second = AttendingLstm(size, size, size, settings.attention_size)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, vocabulary_size)
+        # Word ids go by frequency, so Zipf's law is a good first guess.
+        self.output.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
 
     def forward(
         self, values: Tensor, mask: Tensor, captions: Captions, previous: Tensor, guide: Guide

@@ -9,6 +9,10 @@ from posvc.models.batch import Videos, within
 from posvc.models.gfn.fusion import make_fusion
 from posvc.settings.gfn import GfnSettings
 
+# On PyTorch's initial weights. Without these, X starts so faint that the decoder spends its first
+# epochs as a language model that ignores the video.
+LSTM_GAIN, FUSION_GAIN = 3.0, 8.0
+
 
 class StreamEncoder(nn.Module):
     """Eq. 1, behind the embedding that the authors' code adds."""
@@ -20,6 +24,7 @@ class StreamEncoder(nn.Module):
         self.norm = nn.BatchNorm1d(size)
         self.dropout = nn.Dropout(settings.dropout)
         self.lstm = nn.LSTM(size, size, batch_first=True)
+        self.lstm.weight_ih_l0.data *= LSTM_GAIN
 
     def forward(self, stream: Tensor, mask: Tensor) -> Tensor:
         """(V, T, width) -> (V, T, size). Steps outside `mask` stay out of the statistics."""
@@ -37,6 +42,7 @@ class VideoEncoder(nn.Module):
         self.streams = nn.ModuleList(StreamEncoder(width, size, settings) for width in widths)
         self.join, joined_size = make_fusion(settings.fusion, size, len(widths))
         self.fuse = nn.Linear(joined_size, size)
+        self.fuse.weight.data *= FUSION_GAIN
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, videos: Videos) -> tuple[Tensor, Tensor]:

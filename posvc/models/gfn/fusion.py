@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from posvc.settings.gfn import Fusion
 
 SKETCH_RATIO = 8  # MCB's authors sketch 2,048 channels into 16,000
+# So that no fusion gets a head start, each begins with outputs about as large as its inputs.
+MLB_GAIN, MCB_SCALE = 4.0, 0.25
 
 
 class Gating(nn.Module):
@@ -46,6 +48,8 @@ class LowRankBilinear(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.content, self.motion = nn.Linear(size, size), nn.Linear(size, size)
+        self.content.weight.data *= MLB_GAIN
+        self.motion.weight.data *= MLB_GAIN
 
     def forward(self, content: Tensor, motion: Tensor) -> Tensor:
         return self.content(content).tanh() * self.motion(motion).tanh()
@@ -67,7 +71,7 @@ class CompactBilinear(nn.Module):
         spectrum = self._spectrum(content, 0) * self._spectrum(motion, 1)
         pooled = torch.fft.irfft(spectrum, self.sketch_size)
         root = pooled * (pooled.abs() + 1e-6).rsqrt()  # the signed root, with a finite slope at 0
-        return nn.functional.rms_norm(root, [self.sketch_size])
+        return MCB_SCALE * nn.functional.rms_norm(root, [self.sketch_size])
 
     def _spectrum(self, stream: Tensor, index: int) -> Tensor:
         signed = stream.float() * self.signs[index]

@@ -15,7 +15,9 @@ from posvc.text.tagsets import GFN_TAGS
 
 Templates = Sequence[Sequence[int]]  # tag ids, without END
 
-UNASKED_SHARE = 0.5  # of a control model's training captions go without their tags
+# Of a control model's training captions, those that go without their tags. Obedience is learnt
+# quickly, and captioning unasked is not.
+UNASKED_SHARE = 0.8
 
 
 class Gfn(CaptionModel):
