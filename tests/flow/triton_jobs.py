@@ -23,7 +23,7 @@ def interpret_briefly(target):
     from benchmarks.torch_tvl1 import torch_tvl1
     from posvc.flow.gpu import batches
 
-    batches.BLOCK, batches.PIXELS_PER_PART, batches.STEPS_PER_LOOK = 128, 256, 3
+    batches.BLOCK, batches.PIXELS_PER_PART, batches.STEPS_PER_LOOK = 128, 256, 4
     frames = moving_texture(3, 21, 23)[[0, 1, 1, 2]]  # The middle pair finishes early.
     together = tvl1(frames, "triton")
     backends.GPU_BATCH_PIXELS = 1
@@ -38,7 +38,7 @@ def compile_for(capability):
     from posvc.flow.gpu import batches
     from posvc.flow.gpu.step import step
 
-    constants = {"PARTS": 32, "BLOCK": batches.BLOCK}
+    constants = {"PARTS": 64, "BLOCK": batches.BLOCK}
     signature = (
         dict.fromkeys(step.arg_names, "*fp32")
         | dict.fromkeys(["pairs", "geometry", "old_progress", "new_progress"], "*i32")

@@ -11,7 +11,7 @@ from posvc.flow.gpu.step import STAGES_PER_LEVEL, step
 
 BLOCK = 256  # Pixels that a program handles at a time.
 NUM_WARPS = 4
-PIXELS_PER_PART = 4096  # At most this many of a pair's pixels go to one program.
+PIXELS_PER_PART = 2048  # At most this many of a pair's pixels go to one program.
 STEPS_PER_LOOK = 32  # Launches between two looks at the pairs' progress.
 
 
