@@ -50,12 +50,9 @@ class TrainingSettings(Settings):
     clip_gradient: Positive | None = None  # limit on each element
     decay: Decay | Literal["linear"] | None = None  # linear: to zero at max_epochs
     weight_decay: Positive | None = None  # decoupled from the gradient, as in AdamW
-    label_smoothing: Fraction | None = None  # XE only
     scheduled_sampling: ScheduledSampling | None = None  # XE only
     # SCST only. Without it, the baseline is the greedy caption's reward, as in both papers.
     baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
-    # Validate and keep a moving average of the weights, which forgets this share at each step.
-    weight_averaging: Annotated[float, Bounds(gt=0, lt=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.captions_per_video > self.batch_size:

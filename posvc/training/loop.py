@@ -4,8 +4,8 @@ import math
 import statistics
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import torch
@@ -31,8 +31,6 @@ class Trainer:
         self.optimiser = Optimiser(self.model.begin_stage(objective.stage), self.settings)
         self.weights = self.model.state_dict()
         self.best = {name: weight.clone() for name, weight in self.weights.items()}
-        averaged = self.optimiser.parameters if self.settings.weight_averaging else []
-        self.averages = [parameter.detach().clone() for parameter in averaged]
         path = scratch / "checkpoint.safetensors"
         self.checkpoint = Checkpoint(path, key, self._state(), objective.device)
         self.progress = self.checkpoint.restore()
@@ -62,11 +60,6 @@ class Trainer:
             )
         self.optimiser.step(self.settings.learning_rate_at(epoch))
         self.progress.step += 1
-        if self.settings.weight_averaging:
-            # At first, forget faster: the initial weights are worth nothing.
-            share = max(self.settings.weight_averaging, 5 / (self.progress.step + 4))
-            for average, parameter in zip(self.averages, self.optimiser.parameters, strict=True):
-                average.lerp_(parameter.detach(), share)
         return shown.item()
 
     @property
@@ -106,36 +99,21 @@ class Trainer:
         progress = self.progress
         loss = statistics.fmean(progress.losses) if progress.losses else None
         self.model.eval()
-        with self._averaged():
-            score = self.objective.validate()
-            point = Point(progress.step, epoch, loss, score, self.settings.learning_rate_at(epoch))
-            progress.points.append(point)
-            progress.losses.clear()
-            if progress.best is point:
-                for name, weight in self.weights.items():
-                    self.best[name].copy_(weight)
+        score = self.objective.validate()
         self.objective.set_training_mode()
+        point = Point(progress.step, epoch, loss, score, self.settings.learning_rate_at(epoch))
+        progress.points.append(point)
+        progress.losses.clear()
+        if progress.best is point:
+            for name, weight in self.weights.items():
+                self.best[name].copy_(weight)
         return point
-
-    @contextmanager
-    def _averaged(self) -> Iterator[None]:
-        """Let the model hold the moving average of its weights, if one is kept."""
-        self._swap_averages()
-        yield
-        self._swap_averages()
-
-    def _swap_averages(self) -> None:
-        for average, parameter in zip(self.averages, self.optimiser.parameters, strict=False):
-            live = parameter.clone()
-            parameter.copy_(average)
-            average.copy_(live)
 
     def _state(self) -> dict[str, Tensor]:
         moments = (tensor for state in self.optimiser.state for tensor in state)
         return {
             **{f"model/{name}": weight for name, weight in self.weights.items()},
             **{f"best/{name}": weight for name, weight in self.best.items()},
-            **{f"average/{index}": weight for index, weight in enumerate(self.averages)},
             **{f"optimiser/{index}": moment for index, moment in enumerate(moments)},
         }
 

@@ -110,9 +110,8 @@ class WordLikelihood(Objective):
         captions = captions_of(groups).to(self.device)
         sampling = schedule.at(epoch) if schedule else 0.0
         logits = self.model.word_logits(self.videos(groups), captions, sampling)
-        smoothing = self.settings.label_smoothing or 0.0
         targets = captions.words[captions.mask]
-        total = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
+        total = cross_entropy(logits, targets, reduction="sum")
         return total / self.usual_words, total / len(targets)
 
 

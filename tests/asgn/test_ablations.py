@@ -1,6 +1,7 @@
 """Each row of the paper's Tables 1 and 5 differs from its neighbour in the way that it says."""
 
 from dataclasses import replace
+from itertools import product
 from typing import get_args
 
 import pytest
@@ -27,7 +28,9 @@ def with_weights_of(donor, row):
 
 
 def excite(model, tag, amount):
-    model.encoder.shortcut.bias.data.view(17, -1)[ASGN_TAGS.index(tag)] += amount
+    """Add `amount` to all that one module puts out, which stays at or above zero."""
+    shift = torch.tensor([amount * (name == tag) for name in ASGN_TAGS])[:, None]
+    model.encoder.register_forward_hook(lambda module, inputs, maps: (maps + shift).relu())
 
 
 def always_predict(model, tag):
@@ -58,9 +61,9 @@ def test_the_guider_lets_only_the_predicted_tags_module_through():
 
 def test_attention_with_even_weights_and_an_open_gate_is_the_mean():
     attending = tiny_model(ROWS["+LNA"])
-    for tag in ("NOUN", "VERB"):
-        excite(attending, tag, -1000)  # R = 0, which every module reaches
     pooling = with_weights_of(attending, "+L")
+    for model, tag in product((attending, pooling), ("NOUN", "VERB")):
+        excite(model, tag, -1000)  # R = 0, which every module reaches
     assert not torch.allclose(logits(attending), logits(pooling))
     attending.describer.attention.score.weight.data.zero_()
     torch.testing.assert_close(logits(attending), logits(pooling))
@@ -84,6 +87,14 @@ def test_only_the_supervising_modules_can_close_the_gate(row, tag):
     excite(model, tag, 1000)
     expected = 0.0 if tag in ROWS[row].supervision else 1.0
     assert traced(model, "sentinel_gate").unique().tolist() == [expected]
+
+
+def test_the_scale_of_a_modules_weights_cannot_shut_the_gate():
+    model = tiny_model(ROWS["+LNA"])
+    before = traced(model, "sentinel_gate")
+    for weight in (*model.encoder.shortcut.parameters(), *model.encoder.expand.parameters()):
+        weight.data.chunk(17)[ASGN_TAGS.index("NOUN")].mul_(100)
+    torch.testing.assert_close(traced(model, "sentinel_gate"), before)
 
 
 def test_every_guided_row_takes_the_same_pos_stage():
@@ -121,3 +132,9 @@ def test_streams_of_any_scale_reach_the_modules_alike(scale):
     variance = regions.var((0, 1), correction=0)
     expected = (regions - regions.mean((0, 1))) / (variance + 0.05 * variance.mean()).sqrt()
     torch.testing.assert_close(standardiser.eval()(scale * regions), expected, atol=1e-3, rtol=0)
+
+
+def test_a_wide_stream_weighs_no_more_than_a_narrower_one():
+    torch.manual_seed(0)
+    totals = [Standardiser(width)(torch.rand(9, 4, width)).abs().sum() for width in (128, 2048)]
+    torch.testing.assert_close(*totals, rtol=0.02, atol=0)

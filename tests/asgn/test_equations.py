@@ -30,7 +30,9 @@ def module_outputs(encoder, streams):
     for tag in range(17):
         branch = convolve(encoder.reduce, tag, video).relu()
         branch = convolve(encoder.expand, tag, convolve(encoder.convolve, tag, branch).relu())
-        outputs.append((convolve(encoder.shortcut, tag, video) + branch).relu().flatten(1))
+        summed = convolve(encoder.shortcut, tag, video) + branch
+        normal = (summed - summed.mean()) / (summed.var(correction=0) + 1e-5).sqrt()
+        outputs.append(normal.relu().flatten(1))
     return outputs
 
 

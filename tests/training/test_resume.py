@@ -18,7 +18,6 @@ from tests.training.toy import ASGN, MODELS, Killed, kill_at, scratch_of, stages
 BUSY = {
     "validate_every": 3,
     "decay": "linear",
-    "weight_averaging": 0.2,
     "scheduled_sampling": ScheduledSampling(0, 1, 0.3, 1.0),
 }
 

@@ -8,11 +8,11 @@ from unittest import mock
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.util.tensor_util import make_ndarray
 
 from posvc.errors import PosvcError
 from posvc.inference.folder import read_weights
 from posvc.store.features import FeatureSet
-from posvc.training.loop import Trainer
 from posvc.training.objectives import WordLikelihood
 from tests.training.toy import ASGN, MODELS, make_toy, scores_of, scratch_of, stages_of
 
@@ -25,13 +25,15 @@ def same_weights(first, second):
     return all(torch.equal(first[name], second[name]) for name in first)
 
 
-@pytest.mark.parametrize(("name", "pos_part"), [("gfn", "pos."), ("asgn", "guider.")])
+@pytest.mark.parametrize(
+    ("name", "pos_part", "epochs"), [("gfn", "pos.", 3), ("asgn", "guider.", 6)]
+)
 def test_each_stage_improves_on_the_last_and_leaves_the_pos_part_alone(
-    toy, tmp_path, name, pos_part
+    toy, tmp_path, name, pos_part, epochs
 ):
     model = MODELS[name]
     pos = toy.train(tmp_path / "pos", model, "pos")
-    xe = toy.train(tmp_path / "xe", model, "xe", pos, max_epochs=3, learning_rate=0.015)
+    xe = toy.train(tmp_path / "xe", model, "xe", pos, max_epochs=epochs, learning_rate=0.015)
     scst = toy.train(tmp_path / "scst", model, "scst", xe, **SELF_CRITICAL)
 
     assert scores_of(pos)[1] > scores_of(pos)[0]
@@ -64,32 +66,11 @@ def test_a_run_shorter_than_the_validation_interval_is_validated_at_its_end(toy,
     assert [point["epoch"] for point in stages_of(folder)[0]["points"]] == [2]
 
 
-def test_the_averaged_weights_are_kept_and_never_trained_on(toy, tmp_path):
-    step, trails = Trainer.step, {}
-
-    def recording_step(trainer, *arguments):
-        loss = step(trainer, *arguments)
-        trail = trails.setdefault(trainer.settings.weight_averaging, [])
-        trail.append(trainer.model.classify.bias.detach().clone())
-        return loss
-
-    with mock.patch.object(Trainer, "step", recording_step):
-        toy.train(tmp_path / "plain", PLAIN, "xe")
-        folder = toy.train(tmp_path / "averaged", PLAIN, "xe", weight_averaging=0.5)
-    torch.testing.assert_close(trails[0.5], trails[None], atol=0, rtol=0)
-    average = 0
-    for number, bias in enumerate(trails[0.5][: stages_of(folder)[0]["best_step"]], 1):
-        average += max(0.5, 5 / (number + 4)) * (bias - average)
-    torch.testing.assert_close(read_weights(folder)["classify.bias"], average)
-
-
 def test_tensorboard_gets_the_curves_and_the_terminal_a_bar(toy, tmp_path, capsys):
     folder = toy.train(tmp_path / "xe", PLAIN, "xe")
     (events,) = (scratch_of(folder) / "tensorboard").iterdir()
     steps = [
-        (event.step, torch.frombuffer(bytearray(value.tensor.tensor_content), dtype=torch.float32))
-        if value.tensor.tensor_content
-        else (event.step, value.tensor.float_val[0])
+        (event.step, make_ndarray(value.tensor).item())
         for event in LegacyEventFileLoader(str(events)).Load()
         for value in event.summary.value
         if value.tag == "validation/CIDEr"

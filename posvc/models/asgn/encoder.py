@@ -14,7 +14,7 @@ from posvc.text.tagsets import ASGN_TAGS
 
 TAGS = len(ASGN_TAGS)
 # Adam moves a layer's output in proportion to its number of inputs. A stream with more channels
-# than this is scaled down to match, or it saturates the decoder and drowns a narrower stream.
+# than this is scaled down to match, or it drowns a narrower stream.
 FULL_SCALE_WIDTH = 128
 
 
@@ -73,5 +73,8 @@ class PosModules(nn.Module):
 
         grid = videos.streams[0].shape[2:]
         branch = self.reduce(joined).relu().mT.unflatten(2, grid)  # (V, S * bottleneck, *grid)
-        branch = self.expand(self.convolve(branch).relu()).flatten(2).mT  # (V, m, S * C)
-        return (self.shortcut(joined) + branch).relu().unflatten(2, (TAGS, -1))
+        branch = self.expand(self.convolve(branch).relu()).flatten(2)  # (V, S * C, m)
+        # Eq. 5 compares the modules' activations, so each is brought to one scale. Otherwise their
+        # scales drift apart and shut the sentinel, which no gradient can open again.
+        summed = nn.functional.group_norm(branch + self.shortcut(joined).mT, TAGS)
+        return summed.relu().mT.contiguous().unflatten(2, (TAGS, -1))
