@@ -20,7 +20,7 @@ from posvc.settings.gfn import GfnSettings
 from posvc.text.vocabulary import EOS
 from posvc.training.examples import Examples, captions_of
 
-LIGHT = GfnSettings("gfn", 128, 192, 32, 64, 0.0, 0.0, "resample", "cross_gating", "predicted")
+LIGHT = GfnSettings("gfn", 128, 160, 48, 48, 0.0, 0.0, "resample", "cross_gating", "predicted")
 WIDTHS, STEPS, VOCABULARY_SIZE = (384, 512), 8, 3000
 CLIPS, WIDTH = 150, 5
 ROUNDS = 3
@@ -70,7 +70,7 @@ def stand_in_features(examples: Examples) -> Features:
 def trained_model(examples: Examples, features: Features) -> Gfn:
     torch.manual_seed(0)
     model = Gfn(LIGHT, WIDTHS, VOCABULARY_SIZE)
-    optimiser = torch.optim.Adam(model.parameters(), 8e-3, fused=True)
+    optimiser = torch.optim.Adam(model.parameters(), 5e-3, fused=True)
     batches = examples.epoch(64, 4, [0])
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, len(batches))
     for groups in batches:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -22,14 +23,15 @@ from posvc.text.vocabulary import Vocabulary
 
 Tags = tuple[str, ...]
 
+COMMON_TEMPLATES = 10
 SPARE_TEMPLATES = 5  # for diverse captions, since two templates can lead to the same words
 
 
 @dataclass(frozen=True)
 class Caption:
     words: tuple[str, ...]
-    pos: Tags  # the tags that were asked for, or else the model's own
-    asked: bool
+    pos: Tags
+    templated: bool  # written under `pos`, which is otherwise the model's own prediction
 
     @property
     def text(self) -> str:
@@ -64,7 +66,7 @@ def trace_caption(
 ) -> dict[str, Tensor]:
     """What the model did at each word of one video's caption: named tensors (L, ...)."""
     written = Captions.of([0], [vocabulary.encode(caption.words)]).to(video.streams[0].device)
-    if caption.asked:
+    if caption.templated:
         trace = _controllable(model).trace(video, written, [_ids(caption.pos)])
     else:
         trace = model.trace(video, written)
@@ -82,11 +84,18 @@ class Writer:
 
     @cached_property
     def unasked(self) -> list[Caption]:
+        """Models that obey also write under the commonest templates, and keep the best."""
         found = self._search(Ensemble([model.decoder(self.videos) for model in self.models]))
-        return [
+        free = [
             Caption(tuple(self.vocabulary.decode(words)), _names(self.models[0], tags), False)
             for words, tags in zip(found, self._own_tags(found), strict=True)
         ]
+        if not all(map(_obeys, self.models)):
+            return free
+        common = commonest_templates(self.vocabulary, self.search.max_words)
+        drafts = [free, *(self.following([tags] * len(free), False) for tags in common)]
+        best = torch.stack([self._mean_log_prob(draft) for draft in drafts]).argmax(0)
+        return [drafts[draft][video] for video, draft in enumerate(best.tolist())]
 
     def templates(self, request: Request) -> list[Tags]:
         """Each video's whole template."""
@@ -141,14 +150,30 @@ class Writer:
     def _search(self, decoder: Decoder) -> list[list[int]]:
         return beam_search(decoder, self.search.beam, self.search.max_words)
 
+    def _mean_log_prob(self, captions: Sequence[Caption]) -> Tensor:
+        """(V,) per word, with no template given, so that captions of any syntax compare."""
+        ids = [self.vocabulary.encode(caption.words) for caption in captions]
+        written = Captions.of(range(len(ids)), ids).to(self.videos.streams[0].device)
+        log_probs = [model.word_log_probs(self.videos, written) for model in self.models]
+        return torch.stack(log_probs).mean(0).sum(1) / written.lengths
+
     def _own_tags(self, found: list[list[int]]) -> list[list[int]]:
         model = self.models[0]
-        if isinstance(model, Gfn) and model.guidance == "control":
+        if _obeys(model):
             # Unasked, it is bound to no plan. Edits should start from the tags of what it wrote.
             commonest = self._shares.argmax(0).tolist()
             return [[commonest[word] for word in words] for words in found]
         written = Captions.of(range(len(found)), found).to(self.videos.streams[0].device)
         return model.predicted_tags(self.videos, written)
+
+
+def commonest_templates(vocabulary: Vocabulary, max_words: int) -> list[Tags]:
+    fitting = (tags for tags in vocabulary.templates if len(tags) <= max_words)
+    return list(islice(fitting, COMMON_TEMPLATES))
+
+
+def _obeys(model: CaptionModel) -> bool:
+    return isinstance(model, Gfn) and model.guidance == "control"
 
 
 def _controllable(model: CaptionModel) -> Gfn:

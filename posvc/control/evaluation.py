@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -11,7 +10,7 @@ import numpy as np
 import torch
 from nltk.metrics import edit_distance
 
-from posvc.control.captioning import Caption, Tags, Writer
+from posvc.control.captioning import Caption, Tags, Writer, commonest_templates
 from posvc.control.request import Edit
 from posvc.control.results import ControlResults, ControlRow, write_control
 from posvc.datasets.clips import Split
@@ -23,7 +22,6 @@ from posvc.settings.text import TaggerSettings
 from posvc.text.tagged import read_tagged
 from posvc.text.taggers import Tagger, load_tagger
 
-TEMPLATES = 10
 SHUFFLES = 5
 
 
@@ -63,8 +61,7 @@ def evaluate_control(
     tagger, (trained,) = load_tagger(judge), load_models([model])
     stored, references = trained.open_features(features), read_tagged(tagged)
     clips = stored.present((clip.id for clip in read_corpus(corpus) if clip.split == split), split)
-    fitting = (tags for tags in trained.vocabulary.templates if len(tags) <= search.max_words)
-    templates = list(islice(fitting, TEMPLATES))
+    templates = commonest_templates(trained.vocabulary, search.max_words)
 
     unasked: list[Caption] = []
     answers: dict[bool, dict[str, list[Caption]]] = {s: defaultdict(list) for s in (False, True)}

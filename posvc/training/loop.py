@@ -117,7 +117,7 @@ class Trainer:
             **{f"optimiser/{index}": moment for index, moment in enumerate(moments)},
         }
 
-    def _progress_bar(self, batches: int) -> "tqdm[None]":
+    def _progress_bar(self, batches: int) -> tqdm:
         epoch = f"{self.progress.epoch + 1}/{self.settings.max_epochs}"
         return tqdm(
             desc=f"{self.objective.stage} epoch {epoch}",

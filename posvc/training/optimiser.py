@@ -4,6 +4,7 @@ The classes of `torch.optim` import the compiler, which adds seconds to the star
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,10 +40,10 @@ class Optimiser:
                 if weight.ndim > 1:  # Biases and normalisation gains are left alone.
                     weight.mul_(1 - learning_rate * self.settings.weight_decay)
 
-        shared = {"lr": learning_rate, "weight_decay": 0.0, "maximize": False}
+        shared: dict[str, Any] = {"lr": learning_rate, "weight_decay": 0.0, "maximize": False}
         if self.settings.optimizer == "adam":
-            constants = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-            adam(weights, gradients, first, second, [], steps, fused=True, **constants, **shared)
+            shared |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
+            adam(weights, gradients, first, second, [], steps, fused=True, **shared)
         else:
             adadelta(weights, gradients, first, second, steps, rho=0.9, eps=1e-6, **shared)
         for weight in weights:

@@ -45,9 +45,23 @@ def sentences(form):
     return [form.format(*scene) for scene in SCENES]
 
 
-@pytest.mark.parametrize("guidance", ["predicted", "control"])
-def test_unasked_it_writes_the_commonest_form_with_its_tags(ask, guidance):
-    found = ask(guidance)
+def test_unasked_the_control_model_keeps_the_draft_that_is_likeliest_per_word(toy, folders, ask):
+    trained = load_model(folders["control"])
+    videos = trained.open_features(toy.features).videos(CLIPS).to(trained.device)
+    drafts = [texts(ask("control", pos=" ".join(tags))) for tags in trained.vocabulary.templates]
+
+    def per_word(video, text):
+        words = trained.vocabulary.encode(text.split())
+        written = Captions.of([video], [words]).to(trained.device)
+        return trained.model.word_log_probs(videos, written).mean().item()
+
+    for video, (caption,) in enumerate(ask("control")):
+        assert caption.pos == tag(caption.text).gfn
+        assert per_word(video, caption.text) >= max(per_word(video, d[video]) for d in drafts)
+
+
+def test_unasked_the_papers_model_writes_the_commonest_form_with_its_plan(ask):
+    found = ask("predicted")
     assert texts(found) == sentences("a {} is {}")
     assert {caption.pos for (caption,) in found} == {("ART", "NOUN", "VERB", "VERB")}
 

@@ -45,6 +45,14 @@ PartitionName=main Nodes=ALL Default=YES
 CONF
 printf 'Name=gpu File=/dev/%s\n' null zero >"$state/gres.conf"
 
+# Snakemake's executor clears the SLURM_ variables, so each client is told the config anew.
+mkdir "$state/bin"
+for client in sacct sacctmgr sbatch scancel scontrol sinfo squeue srun; do
+    printf '#!/bin/sh\nSLURM_CONF=%q exec %q "$@"\n' "$SLURM_CONF" "$(command -v "$client")" >"$state/bin/$client"
+    chmod +x "$state/bin/$client"
+done
+export PATH="$state/bin:$PATH"
+
 (umask 077 && head -c 128 /dev/urandom >"$state/munge.key")
 munged --foreground --socket="$state/munge.socket" --key-file="$state/munge.key" \
     --pid-file="$state/munge.pid" --seed-file="$state/munge.seed" 2>"$state/munge.log" &

@@ -1,5 +1,6 @@
 """Runs that are killed, or meet bad videos, missing weights or no Java."""
 
+import csv
 import os
 import shutil
 import socket
@@ -53,7 +54,6 @@ def test_missing_and_unreadable_videos_are_named_in_one_list(mine):
 @pytest.mark.slow
 def test_bad_videos_stop_the_run_and_skipping_them_reuses_its_work(mine):
     empty, truncated = spoil(mine)
-    write_table(mine.folder / "captions.csv", [video.stem for video in mine.videos])
     with (mine.folder / "captions.csv").open("a") as table:
         table.write("gone,a cat sleeps,test\n")
     (mine.folder / "clips" / "gone.mp4").touch()
@@ -64,7 +64,8 @@ def test_bad_videos_stop_the_run_and_skipping_them_reuses_its_work(mine):
     mine.configure({"datasets": {"mine": {"bad_videos": "skip"}}})
     mine.configure({"tables": "one", "table_definitions": {"one": table}})
     assert not {"decode", "compute_flow", "extract"} & set(job_counts(mine.run("tables")))
-    assert "1 of" in (mine.results("mine") / "tables" / "one.md").read_text()
+    with (mine.results("mine") / "tables" / "one.csv").open(encoding="utf-8-sig") as table_file:
+        assert [row["clips"] for row in csv.DictReader(table_file)] == ["1"]  # of two
 
     mine.configure({"datasets": {"mine": {"bad_videos": "stop"}}})
     assert "index_features" in mine.pending("tables")

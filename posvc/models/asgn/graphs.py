@@ -6,6 +6,7 @@ launched the next. A graph launches them all at once.
 
 import warnings
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -38,10 +39,10 @@ class Replay:
         with warnings.catch_warnings():
             # PyTorch warms up on one stream and records on another, and then warns of it.
             warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
-            graphed: Callable[..., Tensor] = torch.cuda.make_graphed_callables(
+            graphed = torch.cuda.make_graphed_callables(
                 self._run, tuple(samples), num_warmup_iters=1, pool=self._pool
             )
-        return graphed
+        return cast(Callable[..., Tensor], graphed)
 
     def _run(self, *tensors: Tensor) -> Tensor:
         names = [name for name, _ in self._module.named_parameters()]

@@ -40,8 +40,9 @@ class TagCues(nn.Module):
         super().__init__()
         self.ahead = nn.Embedding(TAGS_IN_VIEW * (ANY_TAG + 1), embedding_size)
         self.now = nn.Embedding(ANY_TAG + 1, size)
-        nn.init.normal_(self.ahead.weight, std=0.3)
-        nn.init.normal_(self.now.weight, std=0.3)
+        for table in self.ahead, self.now:
+            nn.init.normal_(table.weight, std=0.3)
+            table.weight.data[ANY_TAG :: ANY_TAG + 1] = 0  # unasked, it starts as the paper's model
 
     def for_input(self, view: Tensor) -> Tensor:
         tables = torch.arange(TAGS_IN_VIEW, device=view.device) * (ANY_TAG + 1)
