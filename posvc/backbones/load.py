@@ -72,7 +72,10 @@ def _build(settings: BackboneSettings, weights: Path | None) -> Backbone:
 def _store_for_speed(backbone: Backbone) -> None:
     """Keep weights channels-last and in the precision of use, so that no batch converts them."""
     dtype = getattr(torch, backbone.precision)
-    layouts = {nn.Conv2d: torch.channels_last, nn.Conv3d: torch.channels_last_3d}
+    layouts: dict[type, torch.memory_format] = {
+        nn.Conv2d: torch.channels_last,
+        nn.Conv3d: torch.channels_last_3d,
+    }
     for module in backbone.modules():
         if type(module) in layouts:
             module.to(dtype, memory_format=layouts[type(module)])  # type: ignore[call-overload]

@@ -14,7 +14,7 @@ from posvc.backbones.base import Backbone, Encoded
 from posvc.backbones.checkpoints import refuse_misfit
 from posvc.errors import PosvcError
 
-_OFFLINE = {"local_files_only": True, "trust_remote_code": False}
+_OFFLINE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 class TransformersBackbone(Backbone):

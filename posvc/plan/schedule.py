@@ -34,7 +34,8 @@ class Schedule:
     @classmethod
     def issue(cls, jobs: list[Job], use_gpu: bool) -> Self:
         """Write the jobs' tickets."""
-        entries, outputs = {}, defaultdict(list)
+        entries = {}
+        outputs: dict[str, list[str]] = defaultdict(list)
         for job in jobs:
             gpu = job.gpu and use_gpu
             job.ticket.issue({"call": job.call, "arguments": job.arguments, "gpu": gpu})

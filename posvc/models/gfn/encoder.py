@@ -24,7 +24,7 @@ class StreamEncoder(nn.Module):
         self.norm = nn.BatchNorm1d(size)
         self.dropout = nn.Dropout(settings.dropout)
         self.lstm = nn.LSTM(size, size, batch_first=True)
-        self.lstm.weight_ih_l0.data *= LSTM_GAIN
+        self.lstm.get_parameter("weight_ih_l0").data *= LSTM_GAIN
 
     def forward(self, stream: Tensor, mask: Tensor) -> Tensor:
         """(V, T, width) -> (V, T, size). Steps outside `mask` stay out of the statistics."""
