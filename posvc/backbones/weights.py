@@ -68,7 +68,7 @@ def _fetched(remote: Download | HubFile) -> Path:
 def _check_local(settings: BackboneSettings) -> None:
     if settings.type in _EXTRAS and not find_spec(settings.type):
         raise PosvcError(
-            f"{settings.model} needs {settings.type}. Run: pip install 'posvc[{settings.type}]'"
+            f"{settings.model} needs {settings.type}. Run: pip install {settings.type}"
         )
     if settings.source_file and not settings.source_file.is_file():
         raise PosvcError(
