@@ -18,6 +18,7 @@ datasets:
     clips: 300
     preset: light
     shards: 2
+    training: {gfn: {xe: {max_epochs: 12}}, asgn: {xe: {max_epochs: 12}}} # its epochs are short
   msvd:
     format: msvd
     tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]
@@ -122,11 +123,11 @@ presets:
     gfn:
       type: gfn
       embedding_size: 128
-      hidden_size: 256
-      pos_hidden_size: 64
-      attention_size: 64
+      hidden_size: 160
+      pos_hidden_size: 48
+      attention_size: 48
       dropout: 0.3
-      feature_dropout: 0.2
+      feature_dropout: 0.3
       alignment: resample
       fusion: cross_gating
       guidance: predicted
@@ -135,18 +136,40 @@ presets:
       module_width: 32
       module_bottleneck: 16
       hidden_size: 192
-      attention_size: 64
+      attention_size: 48
       dropout: 0.3
-      feature_dropout: 0.2
+      feature_dropout: 0.3
       guider: true
       attention: pos
       supervision: [NOUN, VERB]
     training:
-      gfn: &light_training
-        pos: &light_stage {optimizer: adam, learning_rate: 4.0e-3, batch_size: 64, captions_per_video: 4, max_epochs: 2, patience: 2}
-        xe: {<<: *light_stage, learning_rate: 3.0e-3, max_epochs: 8, patience: 3}
-        scst: {<<: *light_stage, learning_rate: 2.0e-4, max_epochs: 3, patience: 6, validate_every: 100}
-      asgn: *light_training
+      gfn:
+        pos: &light_pos
+          optimizer: adam
+          learning_rate: 1.0e-2
+          decay: linear
+          batch_size: 64
+          captions_per_video: 8
+          max_epochs: 1
+          patience: 12
+        xe: &light_xe
+          <<: *light_pos
+          learning_rate: 4.0e-3
+          weight_decay: 0.05
+          captions_per_video: 4
+          max_epochs: 6
+        scst: &light_scst
+          <<: *light_pos
+          learning_rate: 5.0e-4
+          baseline: samples
+          batch_size: 80
+          captions_per_video: 5
+          max_epochs: 2
+          validate_every: 80
+      asgn:
+        pos: {<<: *light_pos, learning_rate: 4.0e-3}
+        xe: *light_xe
+        scst: *light_scst
 
 # A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.
 # `weights` takes a local file, a URL, or `random` (for tests) in place of the published weights.
