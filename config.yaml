@@ -160,11 +160,13 @@ presets:
           max_epochs: 6
         scst: &light_scst
           <<: *light_pos
-          learning_rate: 5.0e-4
+          learning_rate: 1.0e-3
           baseline: samples
+          temperature: 0.6
+          feature_dropout: 0.6
           batch_size: 80
           captions_per_video: 5
-          max_epochs: 2
+          max_epochs: 3
           validate_every: 80
       asgn:
         pos: {<<: *light_pos, learning_rate: 4.0e-3}

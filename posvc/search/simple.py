@@ -15,11 +15,13 @@ def greedy(decoder: Decoder, max_words: int) -> list[list[int]]:
     return _write(decoder, max_words, lambda log_probs: log_probs.argmax(-1))
 
 
-def sample(decoder: Decoder, max_words: int, count: int = 1) -> list[list[int]]:
+def sample(
+    decoder: Decoder, max_words: int, count: int = 1, temperature: float = 1.0
+) -> list[list[int]]:
     """`count` captions of the first video, then of the second, and so on."""
     start = decoder.start
     decoder.select(torch.arange(len(start), device=start.device).repeat_interleave(count))
-    return _write(decoder, max_words, _draw)
+    return _write(decoder, max_words, lambda log_probs: _draw(log_probs / temperature))
 
 
 def _draw(log_probs: Tensor) -> Tensor:

@@ -53,6 +53,8 @@ class TrainingSettings(Settings):
     scheduled_sampling: ScheduledSampling | None = None  # XE only
     # SCST only. Without it, the baseline is the greedy caption's reward, as in both papers.
     baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
+    temperature: Positive | None = None  # SCST only: below 1, samples stay near the likeliest
+    feature_dropout: Fraction | None = None  # SCST only: one mask for samples and their scores
 
     def __post_init__(self) -> None:
         if self.captions_per_video > self.batch_size:

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, dropout
 
 from posvc.inference.features import ClipFeatures
 from posvc.metrics.cider import CiderD
@@ -131,11 +131,11 @@ class SelfCritical(Objective):
                 module.train()  # cuDNN gives no gradients otherwise
 
     def loss(self, groups: Sequence[Group], epoch: int) -> tuple[Tensor, Tensor]:
-        videos, count = self.videos(groups), self.settings.captions_per_video
+        videos, count = self._thinned(self.videos(groups)), self.settings.captions_per_video
         clips = [group.clip for group in groups]
         rows = np.repeat(np.arange(len(groups)), count).tolist()
         with torch.no_grad():
-            samples = sample(self.model.decoder(videos), self.max_words, count)
+            samples = sample(self.model.decoder(videos), self.max_words, count, self._temperature)
         rewards = self.rewards([clips[row] for row in rows], samples).reshape(-1, count)
         advantages = rewards - self._baseline(videos, clips, rewards)
 
@@ -148,6 +148,15 @@ class SelfCritical(Objective):
         ended = [[*self.vocabulary.decode(words), EOS] for words in captions]
         return self._training_cider.score(clips, ended)
 
+    def _thinned(self, videos: Videos) -> Videos:
+        """Dropout outside the model, so that sampling and scoring see the same mask."""
+        rate = self.settings.feature_dropout or 0.0
+        return replace(videos, streams=tuple(dropout(stream, rate) for stream in videos.streams))
+
+    @property
+    def _temperature(self) -> float:
+        return self.settings.temperature or 1.0
+
     def _baseline(self, videos: Videos, clips: Sequence[str], rewards: np.ndarray) -> np.ndarray:
         if self.settings.baseline == "samples":
             return (rewards.sum(1, keepdims=True) - rewards) / (rewards.shape[1] - 1)
@@ -158,7 +167,7 @@ class SelfCritical(Objective):
         """(N,), among the words that sampling may draw."""
         mask = captions.mask
         logits = ban_markers(self.model.word_logits(videos, captions), position=1)
-        losses = cross_entropy(logits, captions.words[mask], reduction="none")
+        losses = cross_entropy(logits / self._temperature, captions.words[mask], reduction="none")
         words = losses.new_zeros(mask.shape).masked_scatter(mask, -losses)
         return words[:, : self.max_words].sum(1)  # An EOS past the limit was forced, not drawn.
 

@@ -99,14 +99,15 @@ def test_a_model_that_never_ends_is_cut_off(search):
     assert [len(caption) for caption in search(model.decoder(VIDEOS), 6)] == [6] * len(VIDEOS)
 
 
+@pytest.mark.parametrize("temperature", [1, 0.3])
 @torch.no_grad()
-def test_samples_follow_each_videos_probabilities():
+def test_samples_follow_each_videos_probabilities(temperature):
     model, count = make_model(words=7), 4000
-    drawn = sample(model.decoder(VIDEOS), 2, count)
+    drawn = sample(model.decoder(VIDEOS), 2, count, temperature)
     for video in range(len(VIDEOS)):
         seen = Counter(map(tuple, drawn[video * count : (video + 1) * count]))
         for first in REAL_WORDS:
-            logits = model.word_logits(VIDEOS, Captions.of([video], [[first]]))
+            logits = model.word_logits(VIDEOS, Captions.of([video], [[first]])) / temperature
             chance = logits[0, list(REAL_WORDS)].softmax(0)[first - 4]
             then = logits[1, [EOS, *REAL_WORDS]].softmax(0)
             shares = [seen[(first, *rest)] / count for rest in [(), (4,), (5,), (6,)]]

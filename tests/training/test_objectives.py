@@ -54,13 +54,13 @@ def log_probability(objective, clip, words):
     decoder, total = objective.model.decoder(objective.features.videos([clip])), 0
     for previous, word in list(zip([BOS, *words], [*words, EOS], strict=True))[:MAX_WORDS]:
         allowed = ban_markers(decoder.step(torch.tensor([[previous]])).clone(), position=1)
-        total += allowed.log_softmax(-1)[0, 0, word]
+        total += (allowed / (objective.settings.temperature or 1)).log_softmax(-1)[0, 0, word]
     return total
 
 
-@pytest.mark.parametrize("baseline", [None, "samples"])
-def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baseline):
-    objective = objective_for(toy, "scst", baseline=baseline)
+@pytest.mark.parametrize(("baseline", "temperature"), [(None, None), ("samples", 0.5)])
+def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baseline, temperature):
+    objective = objective_for(toy, "scst", baseline=baseline, temperature=temperature)
     objective.set_training_mode()
     vocabulary = objective.vocabulary
     samples = [vocabulary.encode(sentence.split()) for sentence in SAMPLES]
@@ -77,6 +77,24 @@ def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baselin
             to_beat = np.delete(rewards, index).mean() if baseline else greedy_reward
             expected -= (rewards[index] - to_beat) * log_probability(objective, clip, words)
     torch.testing.assert_close(loss * objective.usual_words, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_sampling_and_scoring_see_the_same_dropped_features(toy):
+    objective = objective_for(toy, "scst", baseline="samples", feature_dropout=0.5)
+    objective.set_training_mode()
+    model = objective.model
+    with (
+        mock.patch.object(model, "decoder", wraps=model.decoder) as sampling,
+        mock.patch.object(model, "word_logits", wraps=model.word_logits) as scoring,
+    ):
+        objective.loss([Group(clip, []) for clip in CLIPS], epoch=0)
+
+    sampled, scored = (each.call_args.args[0].streams for each in (sampling, scoring))
+    torch.testing.assert_close(sampled, scored, rtol=0, atol=0)
+    for seen, whole in zip(sampled, objective.features.videos(CLIPS).streams, strict=True):
+        kept = seen != 0
+        assert 0.25 < kept.float().mean() < 0.75
+        torch.testing.assert_close(seen[kept], 2 * whole[kept])
 
 
 def test_regrouping_captions_leaves_the_loss_as_it_was(toy):
