@@ -22,8 +22,8 @@ def parse(kind: type[T], data: object, where: str = "") -> T:
         problems = error.errors()
         # A misspelt key also shows as a missing one; only the misspelling helps.
         unknown = [problem for problem in problems if _is_unknown_key(problem)]
-        lines = dict.fromkeys(_describe(kind, problem, where) for problem in unknown or problems)
-        raise PosvcError("\n".join(lines)) from None
+        lines = (_describe(kind, data, problem, where) for problem in unknown or problems)
+        raise PosvcError("\n".join(dict.fromkeys(lines))) from None
 
 
 def pick(known: Mapping[str, T], name: str, what: str, where: str = "") -> T:
@@ -50,13 +50,27 @@ def _is_unknown_key(problem: ErrorDetails) -> bool:
     return problem["type"] in ("unexpected_keyword_argument", "extra_forbidden")
 
 
-def _describe(kind: type, problem: ErrorDetails, where: str) -> str:
-    path = [str(part) for part in problem["loc"]]
+def _written_path(data: object, problem: ErrorDetails) -> Iterator[str]:
+    """Pydantic's location, less the names that it gives to the branches of a union."""
+    for part in problem["loc"]:
+        if isinstance(data, list | tuple):
+            data = dict(enumerate(data))
+        if isinstance(data, Mapping) and part in data:
+            data = data[part]
+            yield str(part)
+    if problem["type"] == "missing":
+        yield str(problem["loc"][-1])
+
+
+def _describe(kind: type, data: object, problem: ErrorDetails, where: str) -> str:
+    path = list(_written_path(data, problem))
     key = ".".join([where, *path] if where else path)
     if _is_unknown_key(problem):
         return f"Unknown key '{key}'. {suggestion(path[-1], _keys_at(kind, path[:-1]))}"
     if problem["type"] == "missing":
         return f"The key '{key}' is missing. Add it."
+    if problem["input"] is None:
+        return f"The key '{key}' has no value. Give it one, or remove it."
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}"
     return f"{key}: {problem['msg']}, not {problem['input']!r}."
