@@ -44,7 +44,8 @@ rule _job:
         script=workflow_folder() / "workflow_scripts" / "run_job.py",
         library=PACKAGE.parent,
     shell:
-        "{params.python:q} {params.script:q} {params.library:q} {input.ticket:q} {log:q} {threads}"
+        "{params.python:q} {params.script:q} {params.library:q} {input.ticket:q} {log:q} "
+        "{threads} {resources.mem_mb}"
 
 
 use rule _job as fetch with:

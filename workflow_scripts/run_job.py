@@ -1,4 +1,4 @@
-"""What every rule runs: TICKET LOG THREADS. The ticket names one library function."""
+"""What every rule runs: LIBRARY TICKET LOG THREADS MEMORY. The ticket names one function."""
 
 import sys
 

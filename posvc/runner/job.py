@@ -31,23 +31,23 @@ THREAD_VARIABLES = (
 
 
 def bind(
-    call: str, arguments: Mapping[str, Any], key: str, threads: int
+    call: str, arguments: Mapping[str, Any], key: str, threads: int, memory_mb: int | None = None
 ) -> tuple[Callable[..., object], dict[str, Any]]:
     """Import `module:function`, and give its JSON arguments the types that it declares."""
     module, name = call.split(":")
     function = getattr(importlib.import_module(module), name)
     signature, hints = inspect.signature(function), get_type_hints(function)
     typed = {name: parse(hints[name], value, name) for name, value in arguments.items()}
-    # Under Slurm, a node's free memory says nothing about the job's share.
-    memory_mb = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) or None
     offered = {"key": key, "threads": threads, "memory_mb": memory_mb}
     typed |= {name: value for name, value in offered.items() if name in signature.parameters}
     signature.bind(**typed)
     return function, typed
 
 
-def run(ticket: Ticket, threads: int) -> None:
+def run(ticket: Ticket, threads: int, requested_mb: int) -> None:
     job = ticket.read()
+    # Under Slurm, a node's free memory says nothing about the job's share.
+    memory_mb = requested_mb if "SLURM_JOB_ID" in os.environ else None
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
     if not job["gpu"]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -56,7 +56,9 @@ def run(ticket: Ticket, threads: int) -> None:
         ticket.void()
         started = time.perf_counter()
         with long_lived():
-            function, arguments = bind(job["call"], job["arguments"], ticket.key, threads)
+            function, arguments = bind(
+                job["call"], job["arguments"], ticket.key, threads, memory_mb
+            )
         imported = time.perf_counter()
         function(**arguments)
         record_timing(ticket.timing, imported - started, time.perf_counter() - started)
@@ -76,6 +78,7 @@ def main() -> int:
     parser.add_argument("ticket", type=Path)
     parser.add_argument("log", type=Path)
     parser.add_argument("threads", type=int)
+    parser.add_argument("requested_mb", type=int)
     options = parser.parse_args()
 
     terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1)
@@ -87,7 +90,7 @@ def main() -> int:
     else:
         os.environ.setdefault("TQDM_MININTERVAL", "30")
     try:
-        run(Ticket(options.ticket), options.threads)
+        run(Ticket(options.ticket), options.threads, options.requested_mb)
     except KeyboardInterrupt:
         return 130
     except Exception as error:

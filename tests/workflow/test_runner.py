@@ -21,6 +21,9 @@ def note_device(output: Path, wait_for: Path) -> None:
     while not wait_for.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
 
+def note_memory(output: Path, memory_mb: int | None) -> None:
+    output.write_text(str(memory_mb))
+
 def refuse() -> None:
     raise PosvcError("a.csv is bad. Mend it.")
 
@@ -34,7 +37,7 @@ def start(folder, name, function, gpu=False, **arguments):
     ticket = Ticket(folder / name / "key.json")
     ticket.issue({"call": f"jobs:{function}", "arguments": arguments, "gpu": gpu})
     variables = {"PYTHONPATH": str(folder), "TMPDIR": str(folder), "CUDA_VISIBLE_DEVICES": "4,7"}
-    command = [*SCRIPT, ticket.path, folder / f"{name}.log", "1"]
+    command = [*SCRIPT, ticket.path, folder / f"{name}.log", "1", "2000"]
     return ticket, subprocess.Popen(
         command, env=os.environ | variables, stderr=subprocess.PIPE, text=True
     )
@@ -51,6 +54,16 @@ def test_jobs_side_by_side_get_a_gpu_each_and_other_jobs_none(tmp_path):
     assert all(ticket.is_finished for ticket, _ in started)
     assert {a.read_text(), b.read_text()} == {"4", "7"}
     assert c.read_text() == ""
+
+
+@pytest.mark.parametrize(("on_slurm", "share"), [(True, "2000"), (False, "None")])
+def test_only_on_slurm_is_a_job_held_to_its_request(tmp_path, monkeypatch, on_slurm, share):
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    if on_slurm:
+        monkeypatch.setenv("SLURM_JOB_ID", "1")
+    _, job = start(tmp_path, "job", "note_memory", output=tmp_path / "share.txt")
+    job.communicate()
+    assert (tmp_path / "share.txt").read_text() == share
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ pytestmark = [
 ]
 
 HUNGRY_BACKBONE = """
-import os
+import sys
 from posvc.backbones.flow_histograms import FlowHistograms
 
 class Hungry(FlowHistograms):
     def __init__(self, weights):
-        if int(os.environ["SLURM_MEM_PER_NODE"]) < 16000:
+        if int(sys.argv[-1]) < 16000:  # the memory that the job was told it has
             raise MemoryError
         super().__init__()
 """
