@@ -123,7 +123,7 @@ presets:
     gfn:
       type: gfn
       embedding_size: 128
-      hidden_size: 160
+      hidden_size: 192
       pos_hidden_size: 48
       attention_size: 48
       dropout: 0.3
@@ -154,23 +154,26 @@ presets:
           patience: 12
         xe: &light_xe
           <<: *light_pos
-          learning_rate: 4.0e-3
+          learning_rate: 3.0e-3
           weight_decay: 0.05
           captions_per_video: 4
-          max_epochs: 6
+          max_epochs: 8
+          validation_beam: 5
         scst: &light_scst
           <<: *light_pos
           learning_rate: 1.0e-3
           baseline: samples
           temperature: 0.6
-          feature_dropout: 0.6
+          feature_dropout: 0.5
+          weight_decay: 0.1
           batch_size: 80
           captions_per_video: 5
-          max_epochs: 3
-          validate_every: 80
+          max_epochs: 6
+          validate_every: 130
+          validation_beam: 5
       asgn:
         pos: {<<: *light_pos, learning_rate: 4.0e-3}
-        xe: *light_xe
+        xe: {<<: *light_xe, learning_rate: 4.0e-3, max_epochs: 6}
         scst: *light_scst
 
 # A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.

@@ -47,6 +47,7 @@ class TrainingSettings(Settings):
     max_epochs: Count
     patience: Count  # validations in a row without a better score, after which training stops
     validate_every: Count | None = None  # steps; without it, after each epoch
+    validation_beam: Count | None = None  # without it, validation captions are greedy
     clip_gradient: Positive | None = None  # limit on each element
     decay: Decay | Literal["linear"] | None = None  # linear: to zero at max_epochs
     weight_decay: Positive | None = None  # decoupled from the gradient, as in AdamW

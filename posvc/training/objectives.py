@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from posvc.inference.features import ClipFeatures
 from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel
+from posvc.search.beam import beam_search
 from posvc.search.rules import ban_markers
 from posvc.search.simple import greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
@@ -46,11 +47,12 @@ class Objective(ABC):
 
     def validate(self) -> float:
         """Higher is better. The model is in evaluation mode."""
-        clips = list(self.val)
+        clips, beam = list(self.val), self.settings.validation_beam
+        search = partial(beam_search, width=beam) if beam else greedy
         captions = [
             self.vocabulary.decode(words)
             for _, videos in self.features.batches(clips, self.device)
-            for words in greedy(self.model.decoder(videos), self.max_words)
+            for words in search(self.model.decoder(videos), max_words=self.max_words)
         ]
         return 100 * float(self._validation_cider.score(clips, captions).mean())
 

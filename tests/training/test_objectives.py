@@ -7,8 +7,10 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 
 from posvc.inference.features import ClipFeatures
+from posvc.inference.folder import read_weights
 from posvc.inference.splits import tagged_splits
 from posvc.models.build import build_model
+from posvc.search.beam import beam_search
 from posvc.search.rules import ban_markers
 from posvc.search.simple import greedy
 from posvc.settings.training import ScheduledSampling
@@ -95,6 +97,25 @@ def test_sampling_and_scoring_see_the_same_dropped_features(toy):
         kept = seen != 0
         assert 0.25 < kept.float().mean() < 0.75
         torch.testing.assert_close(seen[kept], 2 * whole[kept])
+
+
+def test_validation_scores_the_captions_of_its_beam(toy, tmp_path):
+    weights, scores = read_weights(toy.train(tmp_path, ASGN, "xe", max_epochs=3)), []
+    for beam in (None, 4):
+        objective = objective_for(toy, "xe", validation_beam=beam)
+        objective.model.load_state_dict(weights)
+        clips, model = list(objective.val), objective.model.eval()
+        found = beam_search(model.decoder(objective.features.videos(clips)), beam or 1, MAX_WORDS)
+        expected, _ = Cider().compute_score(
+            {clip: [" ".join(c.words) for c in objective.val[clip]] for clip in clips},
+            {
+                clip: [" ".join(objective.vocabulary.decode(words))]
+                for clip, words in zip(clips, found, strict=True)
+            },
+        )
+        scores.append(objective.validate())
+        assert scores[-1] == pytest.approx(100 * expected)
+    assert scores[0] != scores[1]
 
 
 def test_regrouping_captions_leaves_the_loss_as_it_was(toy):
