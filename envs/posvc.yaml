@@ -1,7 +1,6 @@
 # For `snakemake --sdm conda`. posvc itself comes from where the workflow was started.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - openjdk=17
