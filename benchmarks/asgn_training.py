@@ -3,12 +3,14 @@
 Both sides update copies of one model on the same real MSR-VTT captions, with random features.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
-from benchmarks.gfn_training import MAX_WORDS, our_loss, trainer, typical_batch
-from benchmarks.harness import Comparison
+from benchmarks.gfn_training import BATCH_SIZE, MAX_WORDS, our_loss, typical_batch
+from benchmarks.training_steps import Contest, compare_steps
 from posvc.models.asgn.attention import PosSentinel
 from posvc.models.asgn.model import Asgn
 from posvc.models.asgn.recurrent import update
@@ -19,7 +21,6 @@ from posvc.text.vocabulary import PAD
 PAPER = AsgnSettings("asgn", 128, 64, 1024, 512, 0.5, 0.0, True, "pos", ("NOUN", "VERB"))
 WIDTHS, GRID = (2048, 512), 7
 VOCABULARY_SIZE = 16_630  # the paper's, for MSR-VTT
-ROUNDS = 3
 
 
 def stepwise_loss(model: Asgn, videos: Videos, captions: Captions, summary: Tensor) -> Tensor:
@@ -70,23 +71,15 @@ def random_maps(count: int) -> Videos:
     return Videos(streams, tuple(torch.full((count,), width) for width in WIDTHS))
 
 
-def main() -> None:
-    torch.manual_seed(0)
+def contest() -> Contest:
     model, captions = Asgn(PAPER, WIDTHS, VOCABULARY_SIZE).eval(), typical_batch()
     videos = random_maps(int(captions.video.max()) + 1)
-    plain = one_video_a_caption(model, videos, captions)
-    with torch.no_grad():
-        losses = our_loss(model, videos, captions), stepwise_loss(model, *plain)
-    torch.testing.assert_close(*losses, rtol=1e-4, atol=0)
+    plain = partial(stepwise_loss, model, *one_video_a_caption(model, videos, captions))
+    return Contest(model, plain, partial(our_loss, model, videos, captions))
 
-    baseline = trainer(model, lambda own: stepwise_loss(own, *plain))
-    ours = trainer(model, lambda own: our_loss(own, videos, captions))
-    comparison = Comparison(f"ASGN training, a step of {len(captions.video)} captions")
-    for _ in range(ROUNDS):  # With no warm-up, since the baseline is slow: the median drops it.
-        comparison.add_round(baseline, ours)
-    print(comparison)
-    rates = [len(captions.video) / min(s.seconds) for s in (comparison.baseline, comparison.ours)]
-    print("  captions per second at best: baseline {:.1f}, ours {:.1f}".format(*rates))
+
+def main() -> None:
+    compare_steps("ASGN training", contest, BATCH_SIZE)
 
 
 if __name__ == "__main__":

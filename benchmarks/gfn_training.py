@@ -3,16 +3,16 @@
 Both sides update copies of one model on the same real MSR-VTT captions, with random features.
 """
 
-import copy
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
-from benchmarks.harness import compare, data_folder
+from benchmarks.harness import data_folder
+from benchmarks.training_steps import Contest, compare_steps
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.attention import masked_mean
 from posvc.models.gfn.model import Gfn
@@ -29,7 +29,6 @@ PAPER = GfnSettings("gfn", 468, 512, 512, 1536, 0.5, 0.0, "pad", "cross_gating",
 WIDTHS, STEPS = (1536, 1024), 30
 VOCABULARY_SIZE, MAX_WORDS = 22_700, 28
 BATCH_SIZE, CAPTIONS_PER_VIDEO = 64, 4
-ROUNDS = 3
 
 
 def stepwise_loss(model: Gfn, videos: Videos, captions: Captions, psi: Tensor) -> Tensor:
@@ -97,35 +96,15 @@ def random_videos(count: int) -> Videos:
     return Videos(streams, tuple(torch.full((count,), STEPS) for _ in WIDTHS))
 
 
-def trainer(model: Gfn, loss: Callable[[Gfn], Tensor]) -> Callable[[], None]:
-    model = copy.deepcopy(model)
-    optimiser = torch.optim.Adam(model.begin_stage("xe"), 4e-4, fused=True)
-    model.train()
-
-    def step() -> None:
-        loss(model).backward()
-        optimiser.step()
-        optimiser.zero_grad()
-
-    return step
+def contest() -> Contest:
+    model, captions = Gfn(PAPER, WIDTHS, VOCABULARY_SIZE).eval(), typical_batch()
+    videos = random_videos(int(captions.video.max()) + 1)
+    plain = partial(stepwise_loss, model, *one_video_a_caption(model, videos, captions))
+    return Contest(model, plain, partial(our_loss, model, videos, captions))
 
 
 def main() -> None:
-    torch.manual_seed(0)
-    model, captions = Gfn(PAPER, WIDTHS, VOCABULARY_SIZE).eval(), typical_batch()
-    videos = random_videos(int(captions.video.max()) + 1)
-    plain = one_video_a_caption(model, videos, captions)
-    with torch.no_grad():
-        torch.testing.assert_close(our_loss(model, videos, captions), stepwise_loss(model, *plain))
-    comparison = compare(
-        f"GFN training, a step of {len(captions.video)} captions",
-        trainer(model, lambda own: stepwise_loss(own, *plain)),
-        trainer(model, lambda own: our_loss(own, videos, captions)),
-        ROUNDS,
-    )
-    print(comparison)
-    rates = [len(captions.video) / min(s.seconds) for s in (comparison.baseline, comparison.ours)]
-    print("  captions per second at best: baseline {:.1f}, ours {:.1f}".format(*rates))
+    compare_steps("GFN training", contest, BATCH_SIZE)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,14 @@ import psutil
 
 @dataclass
 class Side:
+    pid: int | None = None  # where it runs, if not in this process
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
 
     @contextmanager
     def measured(self) -> Iterator[None]:
         """Record the block's time, and the most memory that the process held during it."""
-        process, finished = psutil.Process(), threading.Event()
+        process, finished = psutil.Process(self.pid), threading.Event()
 
         def watch() -> None:
             while True:

@@ -14,6 +14,7 @@ from posvc.models.asgn.model import Asgn
 from posvc.models.build import ModelSettings, model_class
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
+from posvc.training.allocator import keep_freed_memory
 from posvc.training.history import read_history, write_history
 from posvc.training.loop import Trainer
 from posvc.training.objectives import OBJECTIVES
@@ -46,6 +47,7 @@ def train(
     words = Vocabulary.load(vocabulary)
     recipe = ModelRecipe(model, stage, seed, max_words, clips.streams, provenance)
     device = best_device()
+    keep_freed_memory()
 
     torch.manual_seed(seed)
     network = recipe.build(words)
