@@ -18,7 +18,9 @@ datasets:
     clips: 300
     preset: light
     shards: 2
-    training: {gfn: {xe: {max_epochs: 12}}, asgn: {xe: {max_epochs: 12}}} # its epochs are short
+    training: # its epochs are short
+      gfn: &demo_epochs {pos: {max_epochs: 8}, xe: {max_epochs: 12}}
+      asgn: *demo_epochs
   msvd:
     format: msvd
     tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]

@@ -1,5 +1,6 @@
 """`posvc doctor`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ def doctor(
     from posvc.settings.load import load_config, read_yaml
     from posvc.settings.overlay import overlay
 
+    warnings.simplefilter("ignore", FutureWarning)  # from the libraries that it probes
     user = overlay(*map(read_yaml, configfile or ()), {"dataset": dataset} if dataset else None)
     blocked = False
     for title, findings in examine(load_config(user), with_datasets=bool(user)):
