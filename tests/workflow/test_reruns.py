@@ -174,8 +174,9 @@ CHANGES = {
         {"extract": 2, "index_features": 1, **training(2)},
     ),
     "a model's code": (code("models/asgn/model.py"), training(1)),
-    "beam search's code": (
-        code("search/beam.py"),
+    "beam search's code, which validation runs too": (code("search/beam.py"), training(2)),
+    "the captioning's code": (
+        code("inference/captions.py"),
         {"caption": 2, "score": 2, "trace": 2, **GATHERING},
     ),
     "the scoring's code": (code("metrics/scoring.py"), {"score": 2, **GATHERING}),
