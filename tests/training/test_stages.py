@@ -112,7 +112,7 @@ def test_clips_without_features_are_left_out_but_a_split_needs_one(toy, tmp_path
 
 
 @pytest.mark.slow
-def test_training_imports_nothing_costly_and_no_beam_search(toy, tmp_path):
+def test_training_imports_nothing_costly(toy, tmp_path):
     script = (
         "import sys; from pathlib import Path; from tests.training.toy import *\n"
         "Toy(Path(sys.argv[1])).train(Path(sys.argv[2]), ASGN, 'pos'); print(*sys.modules)"
@@ -120,4 +120,4 @@ def test_training_imports_nothing_costly_and_no_beam_search(toy, tmp_path):
     command = [sys.executable, "-c", script, toy.folder, tmp_path / "pos"]
     modules = set(subprocess.check_output(command, text=True).split())
     assert "torch" in modules
-    assert not modules & {"torch._dynamo", "pydantic", "av", "snakemake", "posvc.search.beam"}
+    assert not modules & {"torch._dynamo", "pydantic", "av", "snakemake"}

@@ -177,7 +177,7 @@ CHANGES = {
     "beam search's code, which validation runs too": (code("search/beam.py"), training(2)),
     "the captioning's code": (
         code("inference/captions.py"),
-        {"caption": 2, "score": 2, "trace": 2, **GATHERING},
+        {"caption": 2, "score": 2, **GATHERING},
     ),
     "the scoring's code": (code("metrics/scoring.py"), {"score": 2, **GATHERING}),
     "code, with tracking off": (upgrade_untracked, {}),
