@@ -79,7 +79,7 @@ def contest() -> Contest:
 
 
 def main() -> None:
-    compare_steps("ASGN training", contest, BATCH_SIZE)
+    compare_steps("ASGN training", contest, BATCH_SIZE, rtol=1e-4)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def contest() -> Contest:
 
 
 def main() -> None:
-    compare_steps("GFN training", contest, BATCH_SIZE)
+    compare_steps("GFN training", contest, BATCH_SIZE, rtol=1.3e-6)
 
 
 if __name__ == "__main__":

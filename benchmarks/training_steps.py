@@ -25,12 +25,13 @@ class Contest:
     ours: Callable[[], Tensor]
 
 
-def compare_steps(name: str, build: Callable[[], Contest], batch_size: int) -> None:
+def compare_steps(name: str, build: Callable[[], Contest], batch_size: int, rtol: float) -> None:
+    """The two sides' losses must first agree within `rtol`."""
     spawn = get_context("spawn")
     with ProcessPoolExecutor(1, spawn) as plain, ProcessPoolExecutor(1, spawn) as own:
         started = [side.submit(_prepare, build, side is own) for side in (plain, own)]
         pids, losses = zip(*(each.result() for each in started), strict=True)
-        torch.testing.assert_close(*losses, rtol=1e-4, atol=0)
+        torch.testing.assert_close(*losses, rtol=rtol, atol=0)
         comparison = Comparison(f"{name}, a step of {batch_size} captions", *map(Side, pids))
         for _ in range(ROUNDS):
             comparison.add_round(
