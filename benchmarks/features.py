@@ -19,7 +19,7 @@ import torch
 from PIL import Image
 
 from benchmarks.harness import compare, data_folder
-from posvc.backbones.precision import resolve_precision
+from posvc.backbones.load import resolve_precision
 from posvc.backbones.weights import fetch
 from posvc.datasets.clips import Segment, Video
 from posvc.extraction import features

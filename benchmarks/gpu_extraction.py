@@ -15,8 +15,7 @@ from benchmarks.harness import compare
 from benchmarks.rendered_frames import moving_texture
 from posvc.backbones.base import Backbone
 from posvc.backbones.i3d import inception_i3d
-from posvc.backbones.load import load_backbone
-from posvc.backbones.precision import resolve_precision
+from posvc.backbones.load import load_backbone, resolve_precision
 from posvc.backbones.runner import ClipFeatures, ClipFrames, extract
 from posvc.settings.backbones import BackboneSettings
 

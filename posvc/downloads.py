@@ -26,6 +26,10 @@ class Download:
         return home() / "downloads" / digest(self.url, 8) / name
 
     @property
+    def present(self) -> bool:
+        return self.path.exists()
+
+    @property
     def instructions(self) -> str:
         return f"Get {self.url} on any machine and save it as {self.path}."
 

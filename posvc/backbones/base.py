@@ -46,6 +46,7 @@ class Backbone(nn.Module, ABC):
     device = torch.device("cpu")
     precision = "float32"
     weights_name = "none"
+    convert_weights = True  # to channels-last, and to the precision of use
 
     def windows(self, length: int, steps: int) -> list[Window]:
         """The windows that give at most `steps` vectors for a clip of `length` frames."""

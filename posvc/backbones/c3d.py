@@ -12,7 +12,14 @@ from torch.nn import functional as F
 from posvc.backbones.base import Backbone, Encoded, Window, fixed_windows, spread
 from posvc.backbones.checkpoints import load_weights, read_checkpoint
 from posvc.backbones.preprocessing import Preprocessing
+from posvc.downloads import Download
+from posvc.settings.backbones import BackboneSettings
 
+_WEIGHTS = Download(
+    "https://download.openmmlab.com/mmaction/recognition/c3d/"
+    "c3d_sports1m_pretrain_20201016-dcc47ddc.pth",
+    "sha256:dcc47ddc",
+)
 _WINDOW = 16
 # The two checkpoints were made for different inputs.
 _MMACTION = Preprocessing(128, (112, 112), mean=(104, 117, 128), std=(1, 1, 1), antialias=False)
@@ -24,6 +31,14 @@ _STAGES = (
     {"4a": (256, 512), "4b": (512, 512)},
     {"5a": (512, 512), "5b": (512, 512)},
 )
+
+
+def published_weights(settings: BackboneSettings) -> Download:
+    return _WEIGHTS
+
+
+def build(settings: BackboneSettings, weights: Path | None) -> Backbone:
+    return C3DBackbone(settings.layer == "fc6", weights)
 
 
 class C3D(nn.Module):

@@ -11,7 +11,11 @@ from posvc.files import digest
 from posvc.settings.backbones import BackboneSettings
 
 
-def custom_backbone(settings: BackboneSettings, weights: Path | None) -> Backbone:
+def published_weights(settings: BackboneSettings) -> None:
+    """A class of the user's has only the weights that its `weights` names."""
+
+
+def build(settings: BackboneSettings, weights: Path | None) -> Backbone:
     model = str(settings.model)
     try:
         found = _find(model, settings.source_file)
@@ -22,7 +26,9 @@ def custom_backbone(settings: BackboneSettings, weights: Path | None) -> Backbon
         ) from error
     if not (isinstance(found, type) and issubclass(found, Backbone)):
         raise PosvcError(f"{model} must be a subclass of posvc.backbones.base.Backbone.")
-    return found(weights=weights)
+    backbone = found(weights=weights)
+    backbone.convert_weights = False  # its code may count on float32, or on a layout
+    return backbone
 
 
 def _find(model: str, file: Path | None) -> object:

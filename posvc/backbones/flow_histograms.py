@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from posvc.backbones.base import Backbone, Encoded, Window, spread
+from posvc.settings.backbones import BackboneSettings
 from posvc.store.flow_codec import ZERO, decode_flow
 
 DIRECTIONS = 8  # clockwise on the screen, starting at "right"
@@ -23,6 +24,10 @@ _REGIONS = 3  # a side of the coarse layout in the vector
 _FIELDS_PER_STEP = 4
 # Motion of about this strength is half believed: 0.05% of the view moving by a pixel or so.
 _FAINT = 5e-4
+
+
+def build(settings: BackboneSettings, weights: None) -> Backbone:
+    return FlowHistograms()
 
 
 class FlowHistograms(Backbone):

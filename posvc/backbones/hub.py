@@ -7,6 +7,8 @@ from pathlib import Path
 from posvc.downloads import verify
 from posvc.errors import PosvcError
 
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
 
 @dataclass(frozen=True)
 class HubFile:
@@ -27,6 +29,10 @@ class HubFile:
                 "Give a local file or folder as `weights`."
             ) from error
         return next((Path(path) for path in found if isinstance(path, str)), None)
+
+    @property
+    def present(self) -> bool:
+        return self.cached is not None
 
     @property
     def instructions(self) -> str:

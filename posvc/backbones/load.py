@@ -1,5 +1,6 @@
-"""From settings to a backbone that is ready for inference."""
+"""From settings to a backbone that is ready for inference, in a precision that suits."""
 
+from importlib import import_module
 from pathlib import Path
 
 import torch
@@ -18,55 +19,42 @@ def load_backbone(
     weights = find_weights(settings)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)  # every shard must get the same random weights
-        backbone = _build(settings, weights)
+        backbone: Backbone = import_module(settings.module).build(settings, weights)
     backbone.eval().requires_grad_(False)
     backbone.speed_up()
     backbone.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     backbone.precision = precision
     backbone.weights_name = _describe(settings, weights)
     backbone.to(backbone.device)
-    if settings.type != "custom":
+    if backbone.convert_weights:
         _store_for_speed(backbone)
     return backbone
 
 
-def _build(settings: BackboneSettings, weights: Path | None) -> Backbone:
-    # Each library takes seconds to import, so only the one in use is.
-    model, random = str(settings.model), settings.weights == RANDOM_WEIGHTS
-    match settings:
-        case BackboneSettings(type="timm"):
-            from posvc.backbones.timm_models import TimmBackbone
+def resolve_precision(precision: str) -> str:
+    """`auto` is the fastest format that this machine has instructions for."""
+    if precision != "auto":
+        return precision
+    # A GPU runs both 16-bit formats equally fast, and float16 is eight times as exact.
+    reduced = "float16" if torch.cuda.is_available() else "bfloat16"
+    return reduced if _is_native(reduced) else "float32"
 
-            return TimmBackbone(model, weights)
-        case BackboneSettings(type="transformers") if weights:
-            from posvc.backbones.transformers_models import TransformersBackbone
 
-            return TransformersBackbone(model, weights, random)
-        case BackboneSettings(type="flow_histograms"):
-            from posvc.backbones.flow_histograms import FlowHistograms
+def precision_problem(precision: str) -> str | None:
+    if _is_native(precision):
+        return None
+    return (
+        f"This machine has no {precision} instructions, and would be very slow at it. "
+        "Run on a machine that has them, or set precision to float32."
+    )
 
-            return FlowHistograms()
-        case BackboneSettings(type="i3d"):
-            from posvc.backbones.i3d import I3DBackbone
 
-            return I3DBackbone(settings.inputs == "flow", weights)
-        case BackboneSettings(type="c3d"):
-            from posvc.backbones.c3d import C3DBackbone
-
-            return C3DBackbone(settings.layer == "fc6", weights)
-        case BackboneSettings(type="torchvision", window=int(window), stride=int(stride)):
-            from posvc.backbones.video_models import TorchvisionBackbone
-
-            return TorchvisionBackbone(model, window, stride, weights)
-        case BackboneSettings(window=int(window), stride=int(stride), size=int(size)):
-            from posvc.backbones.video_models import PytorchvideoBackbone
-
-            return PytorchvideoBackbone(model, window, stride, size, weights)
-        case BackboneSettings(type="custom"):
-            from posvc.backbones.custom import custom_backbone
-
-            return custom_backbone(settings, weights)
-    raise ValueError(f"a backbone of type {settings.type} has no network")
+def _is_native(precision: str) -> bool:
+    if precision == "float32":
+        return True
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_capability()[0] >= {"float16": 7, "bfloat16": 8}[precision]
+    return precision == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _store_for_speed(backbone: Backbone) -> None:

@@ -1,16 +1,24 @@
 """From a stream of clips to their features, with batches that span clips."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from posvc.backbones.base import Backbone, Window
-from posvc.backbones.batching import Batcher
-from posvc.backbones.prefetch import prefetch
+from posvc.backbones.base import Backbone, Encoded, Window
 from posvc.errors import PosvcError
 
+T = TypeVar("T")
+
+_IMAGE = 3 * 224 * 224
+# Input values in a batch. A CPU is fastest while activations stay in its cache.
+_BATCH_VALUES = {"cpu": 8 * _IMAGE, "cuda": 512 * _IMAGE}
 # Tiny windows would take a whole shard to fill a batch, and no clip would be saved before that.
 _MOST_WAITING = 1024
 
@@ -73,6 +81,64 @@ def extract(
             else:
                 yield item if isinstance(item, ClipFailure) else _join(item.id, parts, backbone)
                 parts = []
+
+
+class Batcher:
+    """Encodes preprocessed windows. After running out of memory it keeps to smaller batches."""
+
+    def __init__(self, backbone: Backbone, grid: int) -> None:
+        self.backbone = backbone
+        self.grid = grid
+        self.capacity = _BATCH_VALUES[backbone.device.type]
+
+    def encode(self, windows: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        """Each window's float32 vectors (steps, C) and maps (steps, C', grid, grid), on the CPU."""
+        # Windows of one shape go together: padding would let a batch change a clip's features.
+        by_shape = defaultdict(list)
+        for position, window in enumerate(windows):
+            by_shape[window.shape].append(position)
+        results: dict[int, tuple[Tensor, Tensor]] = {}
+        for positions in by_shape.values():
+            encoded = self._encode_alike([windows[position] for position in positions])
+            results.update(zip(positions, encoded, strict=True))
+        return [results[position] for position in range(len(windows))]
+
+    def _encode_alike(self, windows: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        results: list[tuple[Tensor, Tensor]] = []
+        values = windows[0].numel()
+        while len(results) < len(windows):
+            batch = windows[len(results) :][: max(1, self.capacity // values)]
+            try:
+                results.extend(zip(*self._forward(batch), strict=True))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise PosvcError(
+                        f"The backbone ran out of memory on {self.backbone.device}, even with one "
+                        "window at a time. Free that device, or use one with more memory."
+                    ) from None
+                self.capacity = len(batch) // 2 * values
+        return results
+
+    @torch.inference_mode()
+    def _forward(self, windows: Sequence[Tensor]) -> Encoded:
+        device, dtype = self.backbone.device, getattr(torch, self.backbone.precision)
+        batch = torch.stack([window.to(device, non_blocking=True) for window in windows])
+        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+            vectors, maps = self.backbone(batch)
+        pooled = F.adaptive_avg_pool2d(maps.flatten(0, 1).float(), self.grid)
+        return Encoded(vectors.float().cpu(), pooled.unflatten(0, maps.shape[:2]).cpu())
+
+
+def prefetch(items: Iterator[T], ahead: int) -> Iterator[T]:
+    """Yield `items`, none of which may be None. An error arrives in its place in the order."""
+    loader = ThreadPoolExecutor(max_workers=1, thread_name_prefix="posvc-loader")
+    try:
+        coming = deque(loader.submit(next, items, None) for _ in range(ahead))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(loader.submit(next, items, None))
+            yield item
+    finally:
+        loader.shutdown(cancel_futures=True)
 
 
 def _load(backbone: Backbone, clip: ClipFrames | ClipFailure, steps: int) -> Iterator[_Item]:

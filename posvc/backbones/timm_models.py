@@ -1,72 +1,45 @@
-"""Image networks from timm, run on one still at a time."""
+"""timm's models by name. The network is kept apart, so that finding weights imports no torch."""
 
-import math
-import textwrap
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-import timm
-import torch
-from torch import Tensor
-
-from posvc.backbones.base import Backbone, Encoded
-from posvc.backbones.checkpoints import read_checkpoint
-from posvc.backbones.folding import fold_batch_norms
-from posvc.backbones.preprocessing import Preprocessing, in_bytes
-from posvc.backbones.published import check_timm_name
+from posvc.backbones.hub import WEIGHT_FILES, HubFile
+from posvc.backbones.weights import RemoteWeights, check_name, named_by_hash
 from posvc.errors import PosvcError
+from posvc.settings.backbones import BackboneSettings
+
+if TYPE_CHECKING:
+    from posvc.backbones.base import Backbone
 
 
-class TimmBackbone(Backbone):
-    """The vector is what the classifier would read, and the map is the last one before it."""
+def published_weights(settings: BackboneSettings) -> RemoteWeights:
+    model = str(settings.model)
+    # Nearly every tagged model lives here, and finding it so saves importing torch.
+    usual = HubFile(f"timm/{model}", WEIGHT_FILES)
+    if re.fullmatch(r"\w+\.[\w-]+", model) and usual.present:
+        return usual
+    import timm
 
-    def __init__(self, model: str, weights: Path | None) -> None:
-        super().__init__()
-        check_timm_name(model)
-        self.network = _create(model, weights)
-        self.preprocessing = _preprocessing(self.network.pretrained_cfg)
-
-    def preprocess(self, frames: Sequence[np.ndarray]) -> Tensor:
-        return self.preprocessing.cut(frames)[0]
-
-    def forward(self, batch: Tensor) -> Encoded:
-        features = self.network.forward_features(self.preprocessing.scale(batch))
-        vectors = self.network.forward_head(features, pre_logits=True)
-        if isinstance(features, list | tuple):  # one for each scale
-            features = features[-1]
-        if features.ndim == 4 and getattr(self.network, "output_fmt", None) == "NHWC":
-            features = features.permute(0, 3, 1, 2)
-        return Encoded.from_images(vectors, features)
-
-    def speed_up(self) -> None:
-        blank = torch.zeros(1, *self.preprocessing.crop, 3, dtype=torch.uint8)
-        fold_batch_norms(self, lambda: self(blank))
+    _check_name(model)
+    record = timm.get_pretrained_cfg(model)
+    if record and record.hf_hub_id:
+        names = (record.hf_hub_filename,) if record.hf_hub_filename else WEIGHT_FILES
+        return HubFile(record.hf_hub_id, names)
+    if record and isinstance(record.url, str) and record.url:
+        return named_by_hash(record.url)
+    raise PosvcError(f"timm publishes no weights for {model}. Give yours as `weights`.")
 
 
-def _create(model: str, weights: Path | None) -> Any:
-    if weights is None:
-        return timm.create_model(model)
-    # timm itself converts the layouts in which a model's weights were first published. With the
-    # classifier left in place, it also insists that every weight is there.
-    source = {"state_dict": read_checkpoint(weights)}
-    try:
-        return timm.create_model(model, pretrained=True, pretrained_cfg_overlay=source)
-    except (RuntimeError, KeyError) as error:
-        raise PosvcError(
-            f"{weights} is not a whole checkpoint of {model}. "
-            f"{textwrap.shorten(str(error), 400)} Set the backbone's `weights` to the right file."
-        ) from error
+def build(settings: BackboneSettings, weights: Path | None) -> "Backbone":
+    from posvc.backbones.timm_network import TimmBackbone
+
+    _check_name(str(settings.model))
+    return TimmBackbone(str(settings.model), weights)
 
 
-def _preprocessing(record: dict[str, Any]) -> Preprocessing:
-    height, width = record["input_size"][1:]
-    resized = math.floor(height / record["crop_pct"]), math.floor(width / record["crop_pct"])
-    return Preprocessing(
-        resize=resized if record.get("crop_mode") == "squash" or height != width else resized[0],
-        crop=(height, width),
-        mean=in_bytes(record["mean"]),
-        std=in_bytes(record["std"]),
-        interpolation="bilinear" if record["interpolation"] == "bilinear" else "bicubic",
-    )
+def _check_name(model: str) -> None:
+    import timm
+
+    known = timm.list_pretrained() if "." in model else timm.list_models()
+    check_name(model, known, "timm")

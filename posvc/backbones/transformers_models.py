@@ -1,6 +1,7 @@
 """Vision models from transformers, run on one still at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,38 @@ from torch import Tensor
 
 from posvc.backbones.base import Backbone, Encoded
 from posvc.backbones.checkpoints import refuse_misfit
+from posvc.backbones.hub import WEIGHT_FILES, HubFile
 from posvc.errors import PosvcError
+from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 _OFFLINE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+
+
+@dataclass(frozen=True)
+class _HubFolder:
+    files: list[HubFile]
+
+    @property
+    def present(self) -> bool:
+        return all(file.present for file in self.files)
+
+    @property
+    def instructions(self) -> str:
+        return self.files[0].instructions
+
+    def fetch(self) -> Path:
+        return [file.fetch() for file in self.files][-1].parent
+
+
+def published_weights(settings: BackboneSettings) -> _HubFolder:
+    names: list[tuple[str, ...]] = [("config.json",), ("preprocessor_config.json",)]
+    if settings.weights != RANDOM_WEIGHTS:
+        names.append(WEIGHT_FILES)
+    return _HubFolder([HubFile(str(settings.model), each) for each in names])
+
+
+def build(settings: BackboneSettings, weights: Path) -> Backbone:
+    return TransformersBackbone(str(settings.model), weights, settings.weights == RANDOM_WEIGHTS)
 
 
 class TransformersBackbone(Backbone):

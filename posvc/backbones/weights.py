@@ -1,22 +1,38 @@
 """Fetch a backbone's weights once, so that loading it needs no network."""
 
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Protocol
 
-from posvc.backbones.hub import HubFile
-from posvc.backbones.published import published_weights
 from posvc.downloads import Download, verify
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 
-_EXTRAS = ("transformers", "pytorchvideo")
 _OR_LOCAL = "Or set the backbone's `weights` to the path of a copy."
+
+
+class RemoteWeights(Protocol):
+    """What a type's `published_weights` returns."""
+
+    @property
+    def present(self) -> bool: ...
+
+    @property
+    def instructions(self) -> str:
+        """How to bring the weights to a machine that has no network."""
+
+    def fetch(self) -> Path:
+        """Download the weights unless they are present, and verify them either way."""
 
 
 def fetch(settings: BackboneSettings) -> None:
     """Download whatever is missing, and verify what is there."""
     _check_local(settings)
-    for remote in _remote_files(settings):
+    if remote := _remote(settings):
         try:
             remote.fetch()
         except PosvcError as error:
@@ -33,31 +49,12 @@ def weights_problem(settings: BackboneSettings) -> str | None:
 
 
 def find_weights(settings: BackboneSettings) -> Path | None:
-    """The verified file of weights (a folder, for transformers), or None if there is none."""
+    """The verified file or folder of weights, or None if there is none."""
     _check_local(settings)
-    fetched = [_fetched(remote) for remote in _remote_files(settings)]
-    if not fetched:
+    remote = _remote(settings)
+    if remote is None:
         return settings.weights_path
-    return fetched[0].parent if settings.type == "transformers" else fetched[0]
-
-
-def _remote_files(settings: BackboneSettings) -> list[Download | HubFile]:
-    if settings.weights_url:
-        return [Download(settings.weights_url, settings.checksum)]
-    if settings.weights_path:
-        return []
-    published = None if settings.weights else published_weights(settings)
-    files = [published] if published else []
-    if settings.type == "transformers":
-        # Random weights still need the network's sizes and its preprocessing.
-        names = ("config.json", "preprocessor_config.json")
-        files += [HubFile(str(settings.model), (name,)) for name in names]
-    return files
-
-
-def _fetched(remote: Download | HubFile) -> Path:
-    present = remote.cached if isinstance(remote, HubFile) else remote.path.exists()
-    if not present:
+    if not remote.present:
         raise PosvcError(
             "The weights have not been downloaded yet. The workflow fetches them when it runs on "
             f"a machine with a network. To do it yourself: {remote.instructions} {_OR_LOCAL}"
@@ -65,20 +62,44 @@ def _fetched(remote: Download | HubFile) -> Path:
     return remote.fetch()
 
 
-def _check_local(settings: BackboneSettings) -> None:
-    if settings.type in _EXTRAS and not find_spec(settings.type):
+def check_name(model: str, known: Iterable[str], library: str) -> None:
+    if model not in known:
+        nearest = get_close_matches(model, known, n=3, cutoff=0)
         raise PosvcError(
-            f"{settings.model} needs {settings.type}. Run: pip install {settings.type}"
+            f"There is no model '{model}' in {library}. The nearest are {', '.join(nearest)}."
+        )
+
+
+def named_by_hash(url: str) -> Download:
+    """By torch.hub's custom, a file's name ends in the start of its SHA-256."""
+    named = re.search(r"-([0-9a-f]{8,})\.\w+$", url)
+    return Download(url, f"sha256:{named[1]}" if named else None)
+
+
+def _remote(settings: BackboneSettings) -> RemoteWeights | None:
+    if settings.weights_url:
+        return Download(settings.weights_url, settings.checksum)
+    if settings.weights_path or not settings.takes_weights:
+        return None
+    # Random weights still need the sizes and the preprocessing that a folder holds.
+    if settings.weights and not settings.has_folder:
+        return None
+    return import_module(settings.module).published_weights(settings)
+
+
+def _check_local(settings: BackboneSettings) -> None:
+    if settings.extra and not find_spec(settings.extra):
+        raise PosvcError(
+            f"{settings.model} needs {settings.extra}. Run: pip install {settings.extra}"
         )
     if settings.source_file and not settings.source_file.is_file():
         raise PosvcError(
             f"There is no file {settings.source_file}. Correct the backbone's `model`."
         )
     if path := settings.weights_path:
-        wants_folder = settings.type == "transformers"
-        if not (path.is_dir() if wants_folder else path.is_file()):
+        if not (path.is_dir() if settings.has_folder else path.is_file()):
             raise PosvcError(
-                f"There is no {'folder' if wants_folder else 'file'} {path}. "
+                f"There is no {'folder' if settings.has_folder else 'file'} {path}. "
                 "Put the weights there, or correct the backbone's `weights`."
             )
         verify(path, settings.checksum, "Get the file again, or correct `checksum`.")

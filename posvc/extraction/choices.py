@@ -1,4 +1,4 @@
-"""Settling `auto` once for a dataset, so that nodes of different kinds never mix two ways."""
+"""Choosing `auto` once for a dataset, so that nodes of different kinds never mix two ways."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +12,7 @@ from posvc.store.full_disk import needing_room
 VERSION = 1
 
 
-def settle(
+def choose_once(
     path: Path, name: str, resolve: Callable[[], str], problem: Callable[[str], str | None]
 ) -> str:
     """What the first job to get here resolved, provided that this machine can do it too."""

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from posvc.backbones.load import load_backbone
-from posvc.backbones.precision import precision_problem, resolve_precision
+from posvc.backbones.load import load_backbone, precision_problem, resolve_precision
 from posvc.backbones.runner import ClipFailure, ClipFeatures
 from posvc.datasets.clips import Video
-from posvc.extraction.choices import settle
+from posvc.extraction.choices import choose_once
 from posvc.extraction.clips import ClipEncoder, streamed_tracks
-from posvc.extraction.flow import settle_backend
+from posvc.extraction.flow import choose_backend
 from posvc.extraction.imported import import_clips
 from posvc.extraction.tracks import clip_ids, stored_tracks
 from posvc.settings.features import FeatureRecipe
@@ -41,7 +40,7 @@ def feature_shard(
             _store(results, clips, parts, recipe, {"weights": "imported"}, sequences, maps)
         return
 
-    precision = _settle_precision(recipe.precision, precision_choice)
+    precision = _choose_precision(recipe.precision, precision_choice)
     backbone = load_backbone(recipe.backbone, precision)
     with ExitStack() as stack:
         if source:
@@ -49,7 +48,7 @@ def feature_shard(
             open_track, header = stack.enter_context(stored_tracks(source, kind))
             backend = header.producer.get("flow_backend")
         else:
-            backend = settle_backend(recipe.flow, backend_choice) if recipe.flow else None
+            backend = choose_backend(recipe.flow, backend_choice) if recipe.flow else None
             open_track = streamed_tracks(recipe, backend, threads)
         producer = {
             "weights": backbone.weights_name,
@@ -62,10 +61,12 @@ def feature_shard(
         _store(results, clips, parts, recipe, producer, sequences, maps)
 
 
-def _settle_precision(precision: str, choice: Path) -> str:
+def _choose_precision(precision: str, choice: Path) -> str:
     if precision != "auto":
         return precision
-    return settle(choice, "precision", partial(resolve_precision, precision), precision_problem)
+    return choose_once(
+        choice, "precision", partial(resolve_precision, precision), precision_problem
+    )
 
 
 def _store(

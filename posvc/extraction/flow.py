@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from posvc.datasets.clips import Video
-from posvc.extraction.choices import settle
+from posvc.extraction.choices import choose_once
 from posvc.extraction.frames import store_tracks
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, Track, stored_tracks
 from posvc.flow import tvl1
@@ -29,7 +29,7 @@ def flow_shard(
     threads: int,
 ) -> None:
     """`frames` is the shard's file of grey frames, or None to decode the videos."""
-    backend = settle_backend(settings, backend_choice)
+    backend = choose_backend(settings, backend_choice)
     with ExitStack() as stack:
         open_grey: OpenTrack = partial(DecodedTrack, request=settings.frames, threads=threads)
         if frames:
@@ -41,11 +41,13 @@ def flow_shard(
         store_tracks(videos, open_flow, "flow", settings, {"flow_backend": backend}, output, key)
 
 
-def settle_backend(settings: FlowSettings, choice: Path) -> str:
+def choose_backend(settings: FlowSettings, choice: Path) -> str:
     resolve = partial(resolve_backend, settings.backend, settings.median)
     if settings.backend != "auto":
         return resolve()
-    return settle(choice, "flow backend", resolve, lambda b: backend_problem(b, settings.median))
+    return choose_once(
+        choice, "flow backend", resolve, lambda b: backend_problem(b, settings.median)
+    )
 
 
 class FlowTrack:

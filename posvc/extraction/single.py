@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posvc.backbones.load import load_backbone
-from posvc.backbones.precision import precision_problem
+from posvc.backbones.load import load_backbone, precision_problem
 from posvc.backbones.runner import ClipFailure
 from posvc.datasets.clips import Segment, Video
 from posvc.errors import PosvcError

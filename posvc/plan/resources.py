@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from posvc.runner.gpus import visible_gpus
+from posvc.gpus import visible_gpus
 
 # A long job takes one slot and a download takes them all, with priority. So downloads finish,
 # or fail, before any long job starts, yet a new download gives no finished job a new input.

@@ -15,8 +15,8 @@ from typing import Any, get_type_hints
 from filelock import FileLock
 
 from posvc.errors import PosvcError
+from posvc.gpus import own_gpu
 from posvc.runner.garbage import long_lived
-from posvc.runner.gpus import own_gpu
 from posvc.runner.tickets import Ticket
 from posvc.runner.timing import record_timing
 from posvc.settings.parse import parse

@@ -3,38 +3,53 @@
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from posvc.settings.base import Count, Settings
 
-BackboneType = Literal[
-    "timm",
-    "transformers",
-    "flow_histograms",
-    "i3d",
-    "c3d",
-    "torchvision",
-    "pytorchvideo",
-    "custom",
-    "features",
-]
 Inputs = Literal["stills", "video", "flow", "features"]
 
 RANDOM_WEIGHTS = "random"
 
-_WEIGHT_KEYS = ("weights", "checksum")
-# For each type: the keys that it needs, and those that it may have.
-_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "timm": (("model",), _WEIGHT_KEYS),
-    "transformers": (("model",), ("weights",)),
-    "flow_histograms": ((), ()),
-    "i3d": (("input",), _WEIGHT_KEYS),
-    "c3d": (("layer",), _WEIGHT_KEYS),
-    "torchvision": (("model", "window", "stride"), _WEIGHT_KEYS),
-    "pytorchvideo": (("model", "window", "stride", "size"), _WEIGHT_KEYS),
-    "custom": (("model", "input"), _WEIGHT_KEYS),
-    "features": (("path",), ()),
+
+@dataclass(frozen=True)
+class _Type:
+    # It defines `build(settings, weights)`, and `published_weights(settings)` if it takes weights.
+    module: str
+    needs: tuple[str, ...] = ()
+    may_have: tuple[str, ...] = ("weights", "checksum")
+    reads: Inputs = "video"  # unless `input` says otherwise
+    extra: str | None = None  # a package that posvc does not install by itself
+    folder: bool = False  # its weights are a folder, with the network's sizes and preprocessing
+
+
+# The only place that names the types' modules, so that a new type changes no other one's code.
+_TYPES = {
+    "timm": _Type("posvc.backbones.timm_models", ("model",), reads="stills"),
+    "transformers": _Type(
+        "posvc.backbones.transformers_models",
+        ("model",),
+        ("weights",),
+        reads="stills",
+        extra="transformers",
+        folder=True,
+    ),
+    "flow_histograms": _Type("posvc.backbones.flow_histograms", may_have=(), reads="flow"),
+    "i3d": _Type("posvc.backbones.i3d", ("input",)),
+    "c3d": _Type("posvc.backbones.c3d", ("layer",)),
+    "torchvision": _Type("posvc.backbones.torchvision_models", ("model", "window", "stride")),
+    "pytorchvideo": _Type(
+        "posvc.backbones.pytorchvideo_models",
+        ("model", "window", "stride", "size"),
+        extra="pytorchvideo",
+    ),
+    "custom": _Type("posvc.backbones.custom", ("model", "input")),
+    "features": _Type("posvc.extraction.imported", ("path",), (), reads="features"),  # no network
 }
+if TYPE_CHECKING:
+    BackboneType = str
+else:
+    BackboneType = Literal[tuple(_TYPES)]
 
 
 @dataclass(frozen=True)
@@ -56,15 +71,15 @@ class BackboneSettings(Settings):
             raise ValueError("I3D reads consecutive frames. Set input to video or flow.")
         if self.type == "custom" and ":" not in str(self.model):
             raise ValueError("Name a custom model as package.module:Class or as file.py:Class.")
-        if self.type == "transformers" and self.weights_url:
-            raise ValueError("The weights of a transformers model must be a folder, not a URL.")
+        if self.has_folder and self.weights_url:
+            raise ValueError(f"The weights of a {self.type} model must be a folder, not a URL.")
         if self.checksum and not re.fullmatch(r"(sha256|git):[0-9a-fA-F]{8,64}", self.checksum):
             raise ValueError("Write checksum as sha256:HEX or git:HEX, with at least 8 digits.")
         if self.checksum and not self.weights:
             raise ValueError("A checksum goes with weights. Add weights, or remove checksum.")
 
     def _check_keys(self) -> None:
-        needed, optional = _KEYS[self.type]
+        needed, optional = _TYPES[self.type].needs, _TYPES[self.type].may_have
         given = [field.name for field in fields(self)[1:] if getattr(self, field.name) is not None]
         if missing := [key for key in needed if key not in given]:
             raise ValueError(f"A backbone of type {self.type} needs {', '.join(missing)}. Add it.")
@@ -74,16 +89,25 @@ class BackboneSettings(Settings):
             )
 
     @property
+    def module(self) -> str:
+        """The name of the module that holds all that is particular to this type."""
+        return _TYPES[self.type].module
+
+    @property
+    def extra(self) -> str | None:
+        return _TYPES[self.type].extra
+
+    @property
+    def takes_weights(self) -> bool:
+        return "weights" in _TYPES[self.type].may_have
+
+    @property
+    def has_folder(self) -> bool:
+        return _TYPES[self.type].folder
+
+    @property
     def inputs(self) -> Inputs:
-        if self.input:
-            return self.input
-        if self.type == "features":
-            return "features"
-        if self.type == "flow_histograms":
-            return "flow"
-        if self.type in ("timm", "transformers") or self.layer == "conv5b":
-            return "stills"
-        return "video"
+        return self.input or ("stills" if self.layer == "conv5b" else _TYPES[self.type].reads)
 
     @property
     def weights_url(self) -> str | None:

@@ -2,13 +2,13 @@ import hashlib
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 import timm
 from safetensors.torch import save_file
 
 from posvc.backbones.load import load_backbone
-from posvc.backbones.published import published_weights
 from posvc.backbones.weights import fetch, weights_problem
 from posvc.downloads import Download, home
 from posvc.errors import PosvcError
@@ -115,7 +115,8 @@ def test_a_local_path_must_exist_and_fit_its_checksum(tmp_path):
     ],
 )
 def test_published_weights_come_with_their_checksums(keys, ending, checksum):
-    download = published_weights(BackboneSettings(**keys))
+    settings = BackboneSettings(**keys)
+    download = import_module(settings.module).published_weights(settings)
     assert download.url.endswith(ending) and download.checksum.startswith(checksum)
 
 

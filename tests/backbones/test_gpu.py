@@ -1,8 +1,7 @@
 import pytest
 import torch
 
-from posvc.backbones.load import load_backbone
-from posvc.backbones.precision import resolve_precision
+from posvc.backbones.load import load_backbone, resolve_precision
 from posvc.backbones.runner import ClipFailure, ClipFrames, extract
 from posvc.settings.backbones import BackboneSettings
 from tests.backbones.helpers import clip_of, features_of, least_cosine, noise

@@ -12,8 +12,7 @@ from torch import nn
 
 from posvc.backbones.checkpoints import read_checkpoint
 from posvc.backbones.folding import fold_batch_norms
-from posvc.backbones.load import load_backbone
-from posvc.backbones.precision import precision_problem, resolve_precision
+from posvc.backbones.load import load_backbone, precision_problem, resolve_precision
 from posvc.backbones.weights import weights_problem
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings

@@ -6,8 +6,7 @@ import pytest
 import torch
 
 from posvc.backbones.base import fixed_windows
-from posvc.backbones.prefetch import prefetch
-from posvc.backbones.runner import ClipFailure, ClipFrames, extract
+from posvc.backbones.runner import ClipFailure, ClipFrames, extract, prefetch
 from posvc.errors import PosvcError
 from tests.backbones.helpers import MeanColour, clip_of, features_of
 

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from posvc import backbones
 from posvc.errors import PosvcError
-from posvc.settings.backbones import BackboneSettings
+from posvc.settings.backbones import _TYPES, BackboneSettings
 from posvc.settings.parse import parse
 
 
@@ -47,3 +48,11 @@ def test_local_files_are_the_users_weights_and_code(tmp_path):
     assert custom.local_files == (Path("w.pt"), Path("net.py"))
     for weights in (None, "random", "https://example.org/w.pt"):
         assert BackboneSettings("timm", "resnet18", weights=weights).local_files == ()
+
+
+def test_no_module_reaches_a_types_module_but_through_the_table():
+    own = {each.module for name, each in _TYPES.items() if name != "features"}
+    for source in Path(backbones.__file__).parent.rglob("*.py"):
+        module = ".".join(("posvc.backbones", source.relative_to(backbones.__path__[0]).parts[0]))
+        others = own - {module.removesuffix(".py")}
+        assert not [other for other in others if other in source.read_text()], source

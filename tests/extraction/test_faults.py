@@ -26,7 +26,7 @@ STAGES = {"frames": ("video", "all"), "flow": ("flow", "flow"), "sequences": ("f
 KILLED_JOB = """
 import os, signal, sys
 from pathlib import Path
-from posvc.backbones import batching
+from posvc.backbones import runner
 from posvc.video.decode import VideoReader
 from tests.extraction.stages import make_shard, recipe_for
 from tests.video.films import whole
@@ -39,7 +39,7 @@ def dying(reader, times, at=VideoReader.at):
 
 VideoReader.at = dying
 folder, inputs, keep, *paths = sys.argv[1:]
-batching._BATCH_VALUES["cpu"] = 1  # or these tiny clips would all wait in one batch
+runner._BATCH_VALUES["cpu"] = 1  # or these tiny clips would all wait in one batch
 make_shard(Path(folder), [whole(Path(path)) for path in paths], recipe_for(inputs), keep)
 """
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from posvc.runner.gpus import visible_gpus
+from posvc.gpus import visible_gpus
 from posvc.runner.tickets import Ticket
 from tests.workflow.project import CHECKOUT
 
