@@ -35,6 +35,7 @@ datasets:
 dataset_defaults:
   only_present: false # true: use just the clips whose video is there, and report the counts
   bad_videos: stop # or skip: leave out the clips of missing and unreadable videos
+  folder_fps: 25 # the rate of a video that is a folder of numbered frames
   keep: all # or flow: store no frames; or features: store neither frames nor flow
   seeds: 1 # runs of each experiment
   splits: [val, test] # what is scored. Tables use test if it is listed; tune with [val]

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from posvc.backbones.weights import weights_problem
+from posvc.datasets.contents import read_contents, require_videos
 from posvc.errors import PosvcError
 from posvc.flow.backends import BACKENDS, backend_problem, resolve_backend
 from posvc.metrics.java import java_problem
-from posvc.plan.clips import read_contents, require_videos
 from posvc.plan.space import describe_space
 from posvc.settings.config import Config
 from posvc.settings.load import Study, load_studies
 from posvc.settings.text import TaggerSettings
 from posvc.text.taggers import tagger_problem
+from posvc.video.probe import video_problem
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _taggers(study: Study) -> list[TaggerSettings]:
 
 def _dataset(study: Study) -> Iterator[Finding]:
     try:
-        contents = read_contents(study)
+        contents = read_contents(study.name, study.settings, study.recipes)
         yield Finding(
             "captions", True, " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
         )
@@ -75,7 +76,7 @@ def _dataset(study: Study) -> Iterator[Finding]:
             return
         if any(recipe.frames for recipe in study.recipes):
             yield Finding("disk", True, describe_space(study, contents))
-            require_videos(study, contents)
+            require_videos(study.name, study.settings, contents, video_problem)
             missing = len(contents.missing)
             yield Finding(
                 "videos", True, f"{len(contents.videos) - missing:,} found, {missing:,} missing"

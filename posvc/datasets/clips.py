@@ -36,3 +36,4 @@ class Video:
     id: str
     path: Path | None
     segments: tuple[Segment, ...]
+    folder_fps: float | None = None  # set only where `path` is a folder of numbered frames

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from posvc.datasets.contents import Contents, read_contents, require_videos
 from posvc.errors import PosvcError
 from posvc.plan import layout
-from posvc.plan.clips import Contents, read_contents, require_videos
 from posvc.plan.code import CodeFingerprints
 from posvc.plan.evaluation_jobs import EvaluationJobs
 from posvc.plan.jobs import Job, JobList
@@ -51,9 +51,11 @@ def _read_all(studies: list[Study]) -> dict[str, Contents]:
     contents, problems = {}, []
     for study in studies:
         try:
-            contents[study.name] = read_contents(study)
-            if any(recipe.frames for recipe in study.recipes):
-                require_videos(study, contents[study.name])
+            contents[study.name] = read_contents(study.name, study.settings, study.recipes)
+            if any(recipe.frames for recipe in study.recipes) and contents[study.name].missing:
+                from posvc.video.probe import video_problem
+
+                require_videos(study.name, study.settings, contents[study.name], video_problem)
         except PosvcError as error:
             problems.append(str(error))
     if problems:

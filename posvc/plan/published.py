@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from posvc.plan.clips import Contents
+from posvc.datasets.contents import Contents
 from posvc.settings.config import Config
 from posvc.settings.experiments import resolve_experiment
 from posvc.settings.features import FeatureRecipe

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from posvc.datasets.clips import Split
+from posvc.datasets.contents import Contents
 from posvc.plan import layout
-from posvc.plan.clips import Contents, videos_of
 from posvc.plan.evaluation_jobs import EvaluationJobs
 from posvc.plan.jobs import Job, JobList
 from posvc.plan.model_jobs import PlannedModel
@@ -136,7 +136,7 @@ class ReportJobs:
     def _gallery(self, split: Split, rendering: Sequence[Job]) -> tuple[Job, list[str]]:
         candidates = (clip for clip in self.contents.clips if clip.split == split)
         clips = gallery_clips(candidates, self.study.settings.gallery)
-        videos = videos_of(clips, {v.id: v.path for v in self.contents.videos if v.path})
+        videos = self.contents.videos_of(clips)
         flow = next((recipe.flow for recipe in self.study.recipes if recipe.flow), None)
         paths = [] if rendering else [video.path for video in videos if video.path]
         where = {"dataset": self.study.name}

@@ -4,8 +4,8 @@ import shutil
 
 from tqdm import tqdm
 
+from posvc.datasets.contents import Contents
 from posvc.plan import layout
-from posvc.plan.clips import Contents
 from posvc.settings.load import Study
 
 STORES = ("frames", "flow", "features")

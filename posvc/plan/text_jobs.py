@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from posvc.datasets.contents import Contents
 from posvc.files import digest
 from posvc.plan import layout
-from posvc.plan.clips import Contents
 from posvc.plan.downloads import fetch_tagger, tagger_identity
 from posvc.plan.jobs import Job, JobList
 from posvc.settings.load import Study

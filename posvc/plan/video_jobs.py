@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from posvc.datasets.contents import Contents
 from posvc.files import digest
 from posvc.plan import layout
-from posvc.plan.clips import Contents, shard_videos
+from posvc.plan.clips import shard_videos
 from posvc.plan.downloads import fetch_weights
 from posvc.plan.jobs import Job, JobList, settings_digest
 from posvc.settings.features import FeatureRecipe

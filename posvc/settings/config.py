@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from posvc.settings.asgn import AsgnSettings
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.base import Bounds, Count, Natural, Settings
+from posvc.settings.base import Bounds, Count, Natural, Positive, Settings
 from posvc.settings.features import Precision
 from posvc.settings.gfn import GfnSettings
 from posvc.settings.search import SearchSettings
@@ -55,6 +55,7 @@ class DatasetSettings(SourceSettings):
 
     preset: str
     only_present: bool
+    folder_fps: Positive
     bad_videos: Literal["stop", "skip"]
     keep: Literal["all", "flow", "features"]
     shards: Annotated[int, Bounds(ge=1, le=999)]
