@@ -6,6 +6,7 @@ dependencies:
   - openjdk=17
   - pip
   - pip:
+      - annotated-types
       - av>=18
       - filelock
       - h5py

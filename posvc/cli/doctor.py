@@ -15,8 +15,9 @@ def doctor(
 ) -> None:
     """Say what this machine has and lacks. Exits with 1 if a dataset named here cannot run."""
     from posvc.doctor import examine
-    from posvc.settings.load import load_config, read_yaml
+    from posvc.settings.load import load_config
     from posvc.settings.overlay import overlay
+    from posvc.settings.reading import read_yaml
 
     warnings.simplefilter("ignore", FutureWarning)  # from the libraries that it probes
     user = overlay(*map(read_yaml, configfile or ()), {"dataset": dataset} if dataset else None)

@@ -4,8 +4,14 @@ Settings are plain frozen dataclasses, so that the numerical code needs no pydan
 checks them where they come in from a file.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
+
+try:
+    from annotated_types import Interval
+except ModuleNotFoundError:  # It comes with pydantic, without which nothing reads the bounds.
+
+    def Interval(**bounds: float) -> None:  # type: ignore[no-redef]
+        return None
 
 
 class Settings:
@@ -18,18 +24,8 @@ class Settings:
     }
 
 
-class Bounds:
-    """Limits on a number, by pydantic's names: ge, gt, le, lt."""
-
-    def __init__(self, **limits: float) -> None:
-        self.limits = limits
-
-    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], Any]) -> Any:
-        return {**handler(source), **self.limits}
-
-
-Count = Annotated[int, Bounds(ge=1)]
-Natural = Annotated[int, Bounds(ge=0)]
-Positive = Annotated[float, Bounds(gt=0)]
-NonNegative = Annotated[float, Bounds(ge=0)]
-Fraction = Annotated[float, Bounds(ge=0, le=1)]
+Count = Annotated[int, Interval(ge=1)]
+Natural = Annotated[int, Interval(ge=0)]
+Positive = Annotated[float, Interval(gt=0)]
+NonNegative = Annotated[float, Interval(ge=0)]
+Fraction = Annotated[float, Interval(ge=0, le=1)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from posvc.settings.asgn import AsgnSettings
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.base import Bounds, Count, Natural, Positive, Settings
+from posvc.settings.base import Count, Interval, Natural, Positive, Settings
 from posvc.settings.features import Precision
 from posvc.settings.gfn import GfnSettings
 from posvc.settings.search import SearchSettings
@@ -58,15 +58,15 @@ class DatasetSettings(SourceSettings):
     folder_fps: Positive
     bad_videos: Literal["stop", "skip"]
     keep: Literal["all", "flow", "features"]
-    shards: Annotated[int, Bounds(ge=1, le=999)]
-    seeds: Count
+    shards: Annotated[int, Interval(ge=1, le=999)]
+    seeds: Annotated[int, Interval(ge=1, le=1000)]
     splits: tuple[Literal["val", "test"], ...]
     experiments: Names
     tables: Names
     gallery: Natural
     streams: Streams
     steps: Steps
-    grid: Count
+    grid: Annotated[int, Interval(ge=1, le=256)]
     precision: Precision
     frames: FrameSettings
     flow: FlowSettings
@@ -99,7 +99,7 @@ class ExperimentDefinition(Settings):
     model: Literal["gfn", "asgn"] | None = None
     streams: tuple[str, ...] | None = None
     scst: bool | None = None
-    members: Count | None = None
+    members: Annotated[int, Interval(ge=1, le=100)] | None = None
     architecture: dict[str, Any] | None = None
     training: dict[str, Any] | None = None
     search: dict[str, Any] | None = None

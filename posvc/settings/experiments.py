@@ -55,6 +55,8 @@ def _inherited(name: str, config: Config, heirs: tuple[str, ...]) -> dict[str, A
     if name in heirs:
         chain = " -> ".join((*heirs, name))
         raise PosvcError(f"Experiments are 'like' each other in a circle: {chain}. Break it.")
+    if len(heirs) > 100:
+        raise PosvcError(f"Experiment '{heirs[0]}' heads a chain of over 100 'like's. Shorten it.")
     definition = pick(config.experiment_definitions, name, "experiment")
     own = {key: value for key, value in asdict(definition).items() if value is not None}
     parent = _inherited(definition.like, config, (*heirs, name)) if definition.like else {}

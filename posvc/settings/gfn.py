@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 from posvc.errors import PosvcError
-from posvc.settings.base import Bounds, Count, Settings
+from posvc.settings.base import Count, Interval, Settings
 
-Dropout = Annotated[float, Bounds(ge=0, lt=1)]
+Dropout = Annotated[float, Interval(ge=0, lt=1)]
 Fusion = Literal["cross_gating", "concatenation", "mcb", "mlb", "addition"]
 
 

@@ -7,8 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
 from posvc.settings.experiments import Experiment, resolve_experiment
@@ -16,9 +14,11 @@ from posvc.settings.features import FeatureRecipe
 from posvc.settings.gfn import GfnSettings
 from posvc.settings.overlay import overlay
 from posvc.settings.parse import parse, pick
+from posvc.settings.reading import plain_config, read_yaml
 from posvc.settings.tables import TableSettings
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
+LONGEST_NAME = 150
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,9 @@ def workflow_folder() -> Path:
     return package / "workflow" if (package / "workflow").is_dir() else package.parent
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (OSError, yaml.YAMLError) as error:
-        raise PosvcError(f"Cannot read {path}: {error}\nMend it, or check the path.") from None
-    if not isinstance(content, dict | None):
-        raise PosvcError(f"{path} must hold keys and values, such as 'dataset: msvd'.")
-    return content or {}
-
-
 def load_config(user: Mapping[str, Any]) -> Config:
     """Lay the user's keys over config.yaml."""
+    user = plain_config(user)
     for key, definitions in ("experiments", "experiment"), ("tables", "table"), ("dataset", ""):
         if isinstance(user.get(key), Mapping):
             home = f"{definitions}_definitions" if definitions else "datasets"
@@ -60,9 +51,10 @@ def load_config(user: Mapping[str, Any]) -> Config:
     config = parse(Config, overlay(read_yaml(workflow_folder() / "config.yaml"), user))
     named = config.datasets, config.backbones, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):
-        if not re.fullmatch(NAME, name):
+        if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
             raise PosvcError(
-                f"'{name}' becomes a file name. Rename it with letters, digits and _ . + - only."
+                f"'{name}' becomes a file name. Rename it with letters, digits and _ . + - only, "
+                f"{LONGEST_NAME} at most."
             )
     return config
 

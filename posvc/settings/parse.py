@@ -1,6 +1,7 @@
 """Turn plain data into typed settings, with messages that name the key and the cure."""
 
 import difflib
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -73,7 +74,7 @@ def _describe(kind: type, data: object, problem: ErrorDetails, where: str) -> st
         return f"The key '{key}' has no value. Give it one, or remove it."
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}"
-    return f"{key}: {problem['msg']}, not {problem['input']!r}."
+    return f"{key}: {problem['msg']}, not {reprlib.repr(problem['input'])}."
 
 
 def _keys_at(kind: object, path: list[str]) -> set[str]:

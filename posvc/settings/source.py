@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from posvc.settings.base import Bounds, Settings
+from posvc.settings.base import Interval, Settings
 
 Format = Literal["table", "msvd", "msrvtt", "activitynet", "demo"]
 
@@ -16,7 +16,7 @@ class SourceSettings(Settings):
     format: Format
     videos: Path | None = None
     captions: Path | None = None
-    clips: Annotated[int, Bounds(ge=6, le=100_000)] | None = None
+    clips: Annotated[int, Interval(ge=6, le=100_000)] | None = None
 
     def __post_init__(self) -> None:
         if self.format == "demo" and self.clips is None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from posvc.settings.base import Bounds, Count, Fraction, Natural, Positive, Settings
+from posvc.settings.base import Count, Fraction, Interval, Natural, Positive, Settings
 
 Stage = Literal["pos", "xe", "scst"]
 
@@ -14,7 +14,7 @@ class Decay(Settings):
 
     after: Natural
     every: Count
-    factor: Annotated[float, Bounds(gt=0, le=1)]
+    factor: Annotated[float, Interval(gt=0, le=1)]
 
     def at(self, epoch: int) -> float:
         return self.factor ** (max(0, epoch - self.after) // self.every)

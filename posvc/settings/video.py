@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from posvc.settings.base import Bounds, Count, Settings
+from posvc.settings.base import Count, Interval, Settings
 
 FlowBackend = Literal["auto", "opencv-cuda", "triton", "cpu", "opencv"]
-Side = Annotated[int, Bounds(ge=16, le=2160)]
-Rate = Annotated[float, Bounds(gt=0, le=240)]
+Side = Annotated[int, Interval(ge=16, le=2160)]
+Rate = Annotated[float, Interval(gt=0, le=240)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,163 @@
+"""Reading a config file, and refusing what a YAML parser would drop in silence or choke on."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from posvc.errors import PosvcError
+
+MOST_BYTES = 1_000_000
+MOST_VALUES = 100_000  # with every alias written out
+MOST_LEVELS = 50
+MOST_CHARACTERS = 10_000  # of one key or value
+MOST_DIGITS = 18
+
+_TOO_MANY = f"holds over {MOST_VALUES:,} values once its aliases are written out. Use fewer."
+_TOO_DEEP = f"is nested over {MOST_LEVELS} levels deep, or an alias holds itself. Flatten it."
+_MERGE_TAG = "tag:yaml.org,2002:merge"
+_FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The keys and values of a YAML or JSON file."""
+    text = _read_text(path)
+    try:
+        content = _load(text, path)
+    except yaml.MarkedYAMLError as error:
+        raise PosvcError(_syntax_problem(error, text, path)) from None
+    except yaml.reader.ReaderError as error:
+        raise PosvcError(
+            f"{path} holds the control character U+{error.character:04X}. Remove it."
+        ) from None
+    # PyYAML lets these through from an impossible date, or from a tag such as `!!int x`.
+    except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
+        raise PosvcError(f"Cannot read a value in {path} ({error}). Put it in quotes.") from None
+    if not isinstance(content, dict | None):
+        raise PosvcError(f"{path} must hold keys and values, such as 'dataset: msvd'.")
+    return plain_config(content or {}, str(path))
+
+
+def plain_config(config: Mapping[Any, Any], source: str = "The config") -> dict[str, Any]:
+    """A copy within the limits whose keys are all text, whichever parser made `config`."""
+    values = count(1)
+
+    def copy(value: object, keys: tuple[str, ...]) -> Any:
+        if next(values) > MOST_VALUES:
+            raise PosvcError(f"{source} {_TOO_MANY}")
+        if len(keys) > MOST_LEVELS:
+            raise PosvcError(f"{source} {_TOO_DEEP}")
+        if isinstance(value, Mapping):
+            names = [name(key, keys) for key in value]
+            return {n: copy(v, (*keys, n)) for n, v in zip(names, value.values(), strict=True)}
+        if isinstance(value, list | tuple | set):
+            return [copy(item, (*keys, str(index))) for index, item in enumerate(value)]
+        if problem := _value_problem(value):
+            raise PosvcError(f"{source} has {problem}, at '{'.'.join(keys)}'. Correct it.")
+        return value
+
+    def name(key: object, keys: tuple[str, ...]) -> str:
+        key = copy(key, keys)
+        if isinstance(key, bool) or not isinstance(key, str | int | float):
+            raise PosvcError(
+                f"{source} has a key that reads as {key!r} and not as text, "
+                f"under '{'.'.join(keys) or 'the top level'}'. Put it in quotes."
+            )
+        return str(key)
+
+    return dict(copy(config, ()))
+
+
+def _value_problem(value: object) -> str | None:
+    if isinstance(value, int) and abs(value) >= 10**MOST_DIGITS:
+        return f"a number of over {MOST_DIGITS} digits"
+    if isinstance(value, str) and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
+        return "an escape that stands for no character"
+    return None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise PosvcError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
+    if len(content) > MOST_BYTES:
+        raise PosvcError(f"{path} is over {MOST_BYTES:,} bytes. Check that it is a config file.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise PosvcError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _load(text: str, path: Path) -> object:
+    """As Snakemake does: JSON if it is JSON, and otherwise YAML."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError):
+        _check(text, _FAST_LOADER, path)
+        return yaml.load(text, _FAST_LOADER)
+    # Only YAML's parser knows lines. It takes no tabs, and its C form no surrogate pairs.
+    _check(text.replace("\t", " "), yaml.SafeLoader, path)
+    return content
+
+
+def _check(text: str, loader: Any, path: Path) -> None:
+    _check_size(text, loader, path)
+    constructor = yaml.constructor.SafeConstructor()
+    for mapping in _mappings(yaml.compose(text, loader), path):
+        lines: dict[object, int] = {}
+        for key in (key for key, _ in mapping.value if isinstance(key, yaml.ScalarNode)):
+            read = key.value if key.tag == _MERGE_TAG else constructor.construct_object(key)
+            line = key.start_mark.line + 1
+            if first := lines.get(read) or lines.get(str(read)):
+                raise PosvcError(
+                    f"{path} has the key '{key.value}' twice, on lines {first} and {line}. "
+                    "The second would replace the first, so join them into one."
+                )
+            lines[read] = lines[str(read)] = line
+
+
+def _check_size(text: str, loader: Any, path: Path) -> None:
+    """Event by event, since building a deep tree would overflow the stack."""
+    depth = 0
+    for event in yaml.parse(text, loader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_LEVELS:
+            raise PosvcError(f"{path} {_TOO_DEEP}")
+        if len(getattr(event, "value", "")) > MOST_CHARACTERS:
+            raise PosvcError(
+                f"{path}, line {event.start_mark.line + 1}: a value is over "
+                f"{MOST_CHARACTERS:,} characters. Shorten it."
+            )
+
+
+def _mappings(root: yaml.Node | None, path: Path) -> Iterator[yaml.MappingNode]:
+    """Every mapping, with aliases followed as far as the limits allow."""
+    waiting, found = [(root, 0)], 0
+    while waiting:
+        node, depth = waiting.pop()
+        if depth > MOST_LEVELS:
+            raise PosvcError(f"{path} {_TOO_DEEP}")
+        inner = node.value if isinstance(node, yaml.CollectionNode) else []
+        if (found := found + len(inner)) > MOST_VALUES:
+            raise PosvcError(f"{path} {_TOO_MANY}")
+        if isinstance(node, yaml.MappingNode):
+            yield node
+            inner = [part for pair in inner for part in pair]
+        waiting += [(child, depth + 1) for child in reversed(inner)]
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:
+    mark = error.problem_mark or error.context_mark
+    number = mark.line if mark else 0
+    line = "".join(text.splitlines()[number : number + 1])
+    problem = ", ".join(filter(None, (error.context, error.problem)))
+    cure = "Check its indentation, and put text that holds ': ' or '\\' in single quotes."
+    if "\t" in line:
+        cure = "Write spaces in place of tabs."
+    return f"{path}, line {number + 1}, is not valid YAML or JSON ({problem[:200]}). {cure}"
