@@ -195,6 +195,10 @@ backbones:
   r2plus1d_18: {type: torchvision, model: r2plus1d_18, window: 16, stride: 2}
   i3d_r50: {type: pytorchvideo, model: i3d_r50, window: 8, stride: 8, size: 256}
 
+# Model families of your own, as `name: file.py`; see docs/extending.md. A family's settings stand
+# under its name in a dataset, as those of gfn do.
+families: {}
+
 # `streams` names a dataset's streams, or backbones. `like` starts from another experiment.
 # `architecture`, `training` and `search` override the dataset's keys for that model.
 experiment_definitions:

@@ -14,8 +14,8 @@ from benchmarks.training_steps import Contest, compare_steps
 from posvc.models.asgn.attention import PosSentinel
 from posvc.models.asgn.model import Asgn
 from posvc.models.asgn.recurrent import update
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
-from posvc.settings.asgn import AsgnSettings
 from posvc.text.vocabulary import PAD
 
 PAPER = AsgnSettings("asgn", 128, 64, 1024, 512, 0.5, 0.0, True, "pos", ("NOUN", "VERB"))

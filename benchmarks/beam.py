@@ -11,14 +11,15 @@ import torch
 
 from benchmarks.gfn_training import MAX_WORDS, our_loss, real_captions
 from benchmarks.harness import compare
+from posvc.inference.examples import Examples, captions_of
 from posvc.inference.features import CLIPS_PER_BATCH
 from posvc.models.batch import Videos
 from posvc.models.gfn.model import Gfn
+from posvc.models.gfn.settings import GfnSettings
 from posvc.search.beam import beam_search
 from posvc.search.rules import ban_markers
-from posvc.settings.gfn import GfnSettings
 from posvc.text.vocabulary import EOS
-from posvc.training.examples import Examples, captions_of
+from posvc.training.schedule import epoch_batches
 
 LIGHT = GfnSettings("gfn", 128, 160, 48, 48, 0.0, 0.0, "resample", "cross_gating", "predicted")
 WIDTHS, STEPS, VOCABULARY_SIZE = (384, 512), 8, 3000
@@ -71,7 +72,7 @@ def trained_model(examples: Examples, features: Features) -> Gfn:
     torch.manual_seed(0)
     model = Gfn(LIGHT, WIDTHS, VOCABULARY_SIZE)
     optimiser = torch.optim.Adam(model.parameters(), 5e-3, fused=True)
-    batches = examples.epoch(64, 4, [0])
+    batches = epoch_batches(examples, 64, 4, [0])
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, len(batches))
     for groups in batches:
         videos, captions = Videos.of([features[g.clip] for g in groups]), captions_of(groups)

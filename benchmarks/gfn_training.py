@@ -13,17 +13,18 @@ from torch.nn.functional import cross_entropy, pad
 
 from benchmarks.harness import data_folder
 from benchmarks.training_steps import Contest, compare_steps
+from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.attention import masked_mean
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.pos import END
-from posvc.settings.gfn import GfnSettings
+from posvc.models.gfn.settings import GfnSettings
 from posvc.settings.text import TaggerSettings
 from posvc.text.normalise import words
 from posvc.text.taggers import load_tagger
 from posvc.text.tagsets import GFN_TAGS
 from posvc.text.vocabulary import PAD, UNK, Vocabulary
-from posvc.training.examples import Example, Examples, captions_of
+from posvc.training.schedule import epoch_batches
 
 PAPER = GfnSettings("gfn", 468, 512, 512, 1536, 0.5, 0.0, "pad", "cross_gating", "predicted")
 WIDTHS, STEPS = (1536, 1024), 30
@@ -86,7 +87,7 @@ def real_captions(vocabulary_size: int) -> Examples:
 def typical_batch() -> Captions:
     """The batch of an epoch whose number of words is nearest the mean."""
     examples = real_captions(VOCABULARY_SIZE)
-    batches = map(captions_of, examples.epoch(BATCH_SIZE, CAPTIONS_PER_VIDEO, [0]))
+    batches = map(captions_of, epoch_batches(examples, BATCH_SIZE, CAPTIONS_PER_VIDEO, [0]))
     mean = BATCH_SIZE * examples.mean_length
     return min(batches, key=lambda batch: abs(int(batch.lengths.sum()) - mean))
 

@@ -15,12 +15,13 @@ import torch
 from benchmarks import asgn_training, gfn_training
 from benchmarks.gfn_training import BATCH_SIZE, CAPTIONS_PER_VIDEO, MAX_WORDS, our_loss
 from benchmarks.harness import compare
+from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.asgn.model import Asgn
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.model import Gfn
 from posvc.models.interface import CaptionModel
 from posvc.text.vocabulary import UNK
-from posvc.training.examples import Example, Examples, captions_of
+from posvc.training.schedule import epoch_batches
 
 CUDA = torch.device("cuda")
 CLIPS, CAPTIONS_PER_CLIP = 32, 20  # ten batches
@@ -38,7 +39,9 @@ def synthetic_batches(vocabulary_size: int) -> list[Captions]:
         ]
         for clip, row in enumerate(lengths.astype(int))
     }
-    return list(map(captions_of, Examples(by_clip).epoch(BATCH_SIZE, CAPTIONS_PER_VIDEO, [0])))
+    return list(
+        map(captions_of, epoch_batches(Examples(by_clip), BATCH_SIZE, CAPTIONS_PER_VIDEO, [0]))
+    )
 
 
 def epoch(

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from posvc.backbones.weights import fetch
-from posvc.control.captioning import caption_videos
-from posvc.control.request import parse_request
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
-from posvc.inference.features import Stream
+from posvc.inference.captions import caption_videos
 from posvc.inference.folder import TrainedModel, load_models
+from posvc.inference.request import parse_request
 from posvc.inference.traces import describe_caption
 from posvc.model_folder import read_manifest, with_bundled_files
 from posvc.models.batch import Videos
+from posvc.models.recipe import Stream
 from posvc.settings.features import FeatureRecipe
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
@@ -51,10 +51,12 @@ class Captioner:
     def load(cls, folder: AnyPath, *more: AnyPath, trust_code: bool = False) -> Self:
         """Several folders make an ensemble. A backbone's weights are fetched if they are missing.
 
-        A custom backbone is Python code that the folder names; it runs only with `trust_code`.
+        A custom backbone or model family is Python code, and runs only with `trust_code`.
         """
         manifests = [read_manifest(Path(each)) for each in (folder, *more)]
-        members = load_models([member for folders, _ in manifests for member in folders])
+        members = load_models(
+            [member for folders, _ in manifests for member in folders], trust_code=trust_code
+        )
         streams = members[0].recipe.streams
         extractors = [_extractor(stream, Path(folder), trust_code) for stream in streams]
         return cls(members, extractors, manifests[0][1])
@@ -94,7 +96,7 @@ class Captioner:
     def _features(self, video: Path) -> Videos:
         first = self._members[0]
         made = [extractor.features(video) for extractor in self._extractors]
-        streams = [grid if first.model.reads == "map" else sequence for sequence, grid in made]
+        streams = [grid if first.family.reads == "map" else sequence for sequence, grid in made]
         return Videos.of([streams]).to(first.device)
 
 

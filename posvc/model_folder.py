@@ -8,6 +8,7 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
+from posvc.models.recipe import FAMILY_FILE
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.features import FeatureRecipe
 from posvc.settings.parse import parse
@@ -32,7 +33,8 @@ def publish(
     shutil.rmtree(scratch, ignore_errors=True)
     for files, target in zip(members, member_folders(scratch, len(members)), strict=True):
         target.mkdir(parents=True)
-        for file in files:
+        family = files[0].with_name(FAMILY_FILE)
+        for file in [*files, family] if family.exists() else files:
             shutil.copyfile(file, target / file.name)
     for name, backbone in backbones.items():
         for source in filter(None, (backbone.weights_path, backbone.source_file)):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from posvc.control.request import parse_request
 from posvc.datasets.videos import VIDEO_SUFFIXES
 from posvc.errors import PosvcError
+from posvc.inference.request import parse_request
 from posvc.video.limits import BadVideo
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def caption(
         bool, Option("--json", help="Print JSON lines: video, caption, pos.")
     ] = False,
     trust_code: Annotated[
-        bool, Option("--trust-code", help="Let the model run its custom backbone.")
+        bool, Option("--trust-code", help="Let the model run its own backbone or family.")
     ] = False,
 ) -> None:
     """Caption videos with a trained model, in the syntax asked for."""

@@ -1,1 +1,1 @@
-"""Trained models: their folders, and what they say about a dataset."""
+"""A trained model at work: captions, control over their syntax, and traces."""

@@ -1,35 +1,24 @@
 """The features of several backbones, read as the batches that a model takes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from posvc.errors import PosvcError
 from posvc.models.batch import Videos
+from posvc.models.recipe import Stream
+from posvc.settings.families import Reads
 from posvc.store.features import FeatureSet
 
 CLIPS_PER_BATCH = 64  # outside training
 
 
-@dataclass(frozen=True)
-class Stream:
-    """One backbone's features: their channels, and how to make more of them."""
-
-    width: int
-    recipe: Any
-    producer: Any
-
-
-class ClipFeatures:
+class FeatureStreams:
     """Keeps the clips that it has read, up to `cache_bytes`, and reads the rest each time."""
 
-    def __init__(
-        self, indexes: Sequence[Path], reads: Literal["sequence", "map"], cache_bytes: int = 0
-    ) -> None:
+    def __init__(self, indexes: Sequence[Path], reads: Reads, cache_bytes: int = 0) -> None:
         self._sets = [FeatureSet(index) for index in indexes]
         self._readers = [each.map if reads == "map" else each.sequence for each in self._sets]
         self._cache: dict[str, list[np.ndarray]] = {}

@@ -10,10 +10,9 @@ from pycocoevalcap.bleu.bleu import Bleu
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
 from posvc.files import write_versioned
-from posvc.inference.features import ClipFeatures
+from posvc.inference.examples import Examples, captions_of, tagged_splits
+from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import TrainedModel, load_model
-from posvc.inference.splits import tagged_splits
-from posvc.training.examples import Examples, captions_of
 
 TAG_ACCURACY_VERSION = 1
 CAPTIONS_PER_BATCH = 512
@@ -25,7 +24,7 @@ def measure_tags(
     model: Path, corpus: Path, tagged: Path, features: Sequence[Path], split: Split, output: Path
 ) -> None:
     """Predict each tag of each reference, the closing one too, from what comes before it."""
-    trained = load_model(model)
+    trained = load_model(model, trust_code=True)
     if not trained.model.pos_modules():
         raise PosvcError(f"{model} predicts no tags. Choose an experiment that has a POS stage.")
     source = trained.open_features(features)
@@ -48,7 +47,7 @@ def tag_scores(pairs: Sequence[Pair]) -> dict[str, float]:
 
 
 @torch.no_grad()
-def _predict(trained: TrainedModel, source: ClipFeatures, examples: Examples) -> Iterator[Pair]:
+def _predict(trained: TrainedModel, source: FeatureStreams, examples: Examples) -> Iterator[Pair]:
     for groups in examples.in_order(CAPTIONS_PER_BATCH):
         videos = source.videos([group.clip for group in groups]).to(trained.device)
         logits = trained.model.tag_logits(videos, captions_of(groups).to(trained.device))

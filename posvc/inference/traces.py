@@ -1,17 +1,17 @@
 """What a model did at each word of its captions, for the per-word pictures."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from posvc.control.captioning import Caption, caption_videos, trace_caption
 from posvc.files import write_versioned
+from posvc.inference.captions import Sentence, caption_videos, trace_caption
 from posvc.inference.folder import TrainedModel, load_models
 from posvc.models.batch import Videos
 from posvc.settings.search import SearchSettings
 
 TRACES_VERSION = 1
-SIGNALS = ("tag_probabilities", "module_activations", "sentinel_gate", "attention")
 
 
 def trace_clips(
@@ -22,7 +22,7 @@ def trace_clips(
     output: Path,
 ) -> None:
     """Clips with no features are left out."""
-    (trained,) = load_models([model])
+    (trained,) = load_models([model], trust_code=True)
     source = trained.open_features(features)
     traces = {}
     for clip in filter(source.__contains__, clips):
@@ -32,16 +32,23 @@ def trace_clips(
     write_versioned(output, "traces", TRACES_VERSION, {"clips": traces})
 
 
-def describe_caption(trained: TrainedModel, video: Videos, caption: Caption) -> dict[str, Any]:
-    """One video's trace as JSON data: a row per word, or None for a signal that the model lacks."""
+def describe_caption(trained: TrainedModel, video: Videos, caption: Sentence) -> dict[str, Any]:
+    """One video's trace as JSON data.
+
+    `signals` describes those of the family. Under each one's name is a row per word, or None if
+    this model lacks it.
+    """
     trace = trace_caption(trained.model, trained.vocabulary, video, caption)
+    signals, tags = trained.family.signals, trained.model.tags
+    words = [trained.vocabulary.words[i] for i in trained.vocabulary.encode(caption.words)]
     rows = {
-        name: values[: len(caption.words)].double().round(decimals=5).tolist()
+        name: values[: len(words)].double().round(decimals=5).tolist()
         for name, values in trace.items()
     }
     return {
-        "words": list(caption.words),
+        "words": words,
         "tags": list(caption.pos),
-        "tag_names": list(trained.model.tag_names),
-        **{name: rows.get(name) for name in SIGNALS},
+        "tag_names": list(tags.names) if tags else [],
+        "signals": [asdict(signal) for signal in signals],
+        **{signal.name: rows.get(signal.name) for signal in signals},
     }

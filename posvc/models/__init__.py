@@ -1,1 +1,1 @@
-"""The two captioning models and the parts that they share."""
+"""The model families, each whole in its folder, and the interface that they share."""

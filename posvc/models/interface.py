@@ -7,15 +7,26 @@ all of them, W words in the vocabulary.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Captions, Videos
+from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import BOS
 
 Tensors = tuple[Tensor, ...]
+Templates = Sequence[Sequence[int]]  # for each video, tag ids, without the tag of EOS
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """The tags that a model learns from. A tag's id is its place in `names`."""
+
+    names: tuple[str, ...]
+    end: int  # the tag of the word EOS
+    of: Callable[[TaggedCaption], Sequence[str]]
 
 
 class Decoder(Protocol):
@@ -64,15 +75,9 @@ class ModelDecoder:
 
 
 class CaptionModel(nn.Module, ABC):
-    """A captioner that is trained in two stages: first its POS part, then the rest."""
+    """A captioner. With `word_logits` and `decoder` it is whole; the rest is optional."""
 
-    reads: ClassVar[Literal["sequence", "map"]]
-    tag_names: ClassVar[tuple[str, ...]]
-    end_tag: ClassVar[int]  # the tag of the word EOS
-
-    @abstractmethod
-    def tag_logits(self, videos: Videos, captions: Captions) -> Tensor:
-        """Teacher-forced (M, tags), for the targets `captions.tags[captions.mask]`."""
+    tags: ClassVar[TagSet | None] = None
 
     @abstractmethod
     def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
@@ -85,17 +90,24 @@ class CaptionModel(nn.Module, ABC):
     def decoder(self, videos: Videos) -> Decoder:
         """Encode the videos, ready for the first word."""
 
-    @abstractmethod
+    def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
+        """What the model did at each word: its family's signals by name, each (N, L, ...)."""
+        return {}
+
+    def tag_logits(self, videos: Videos, captions: Captions) -> Tensor:
+        """For a POS stage: teacher-forced (M, tags), for `captions.tags[captions.mask]`."""
+        raise NotImplementedError(f"{type(self).__name__} has a POS stage but no tag_logits")
+
     def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
         """For each generated caption, the tags that guided it, without the tag of EOS."""
+        return [[] for _ in captions.video]
 
-    @abstractmethod
-    def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
-        """What the model did at each word: named tensors (N, L, ...)."""
+    def use_cuda_graphs(self) -> None:
+        """Called before training on a GPU, for a model that gains from them."""
 
-    @abstractmethod
     def pos_modules(self) -> Sequence[str]:
         """The names of the child modules that the POS stage trains and hands on."""
+        return ()
 
     def frozen_modules(self) -> Sequence[str]:
         """Those of `pos_modules` that later stages leave alone."""
@@ -130,6 +142,30 @@ class CaptionModel(nn.Module, ABC):
         logits = self.word_logits(videos, captions).float()
         losses = nn.functional.cross_entropy(logits, captions.words[mask], reduction="none")
         return losses.new_zeros(mask.shape).masked_scatter(mask, -losses)
+
+
+class SyntaxModel(CaptionModel):
+    """A captioner that can be asked for a syntax, in the tags that the vocabulary counts."""
+
+    takes_syntax: bool  # as its settings say
+    obeys: bool  # it was trained on each caption's own tags, and unasked is bound to none
+
+    @abstractmethod
+    def decoder(self, videos: Videos, templates: Templates | None = None) -> Decoder:
+        """With `templates`, they take the place of the predicted tags."""
+
+    @abstractmethod
+    def trace(
+        self, videos: Videos, captions: Captions, templates: Templates | None = None
+    ) -> dict[str, Tensor]: ...
+
+    @abstractmethod
+    def complete(self, videos: Videos, prefixes: Templates) -> list[list[int]]:
+        """Each video's whole template, going on from its first tags."""
+
+    @abstractmethod
+    def template_decoder(self, videos: Videos) -> ModelDecoder:
+        """Its `advance` reads tags and gives their logits. The end tag stands before the first."""
 
 
 @torch.no_grad()

@@ -48,7 +48,7 @@ class EvaluationJobs:
         judge = self.study.settings.judge
         return self._run(
             "measure_control",
-            "posvc.control.evaluation:evaluate_control",
+            "posvc.inference.control:evaluate_control",
             model,
             split,
             {**self._with_tags(model, split), "search": model.experiment.search},

@@ -8,11 +8,8 @@ from posvc.plan import layout
 from posvc.plan.jobs import Job, JobList, settings_digest
 from posvc.plan.text_jobs import TextJobs
 from posvc.plan.video_jobs import VideoJobs
-from posvc.settings.asgn import AsgnSettings
-from posvc.settings.experiments import Experiment
-from posvc.settings.gfn import GfnSettings
+from posvc.settings.experiments import Experiment, StageSettings
 from posvc.settings.load import Study
-from posvc.settings.training import Stage
 
 
 @dataclass(frozen=True)
@@ -58,23 +55,16 @@ class ModelJobs:
         return [self.videos.features(recipe) for recipe in experiment.features]
 
     def _stages(self, experiment: Experiment, seed: int) -> Job:
-        pos_model = experiment.model.pos_stage()
-        run = self._train("pos", pos_model, experiment, seed, None) if pos_model else None
-        run = self._train("xe", experiment.model, experiment, seed, run)
-        if experiment.scst:
-            run = self._train("scst", experiment.model, experiment, seed, run)
+        run = self._train(experiment.stages[0], experiment, seed, None)
+        for stage in experiment.stages[1:]:
+            run = self._train(stage, experiment, seed, run)
         return run
 
     def _train(
-        self,
-        stage: Stage,
-        model: GfnSettings | AsgnSettings,
-        experiment: Experiment,
-        seed: int,
-        start: Job | None,
+        self, step: StageSettings, experiment: Experiment, seed: int, start: Job | None
     ) -> Job:
+        stage, model, training = step.name, step.model, step.training
         rule, text = f"train_{stage}", self.text
-        training = getattr(experiment.training, stage)
         feature_jobs = self._indexes(experiment)
         indexes = [job.output for job in feature_jobs]
         settings = [model, training, [index.parent.name for index in indexes]]
@@ -88,6 +78,7 @@ class ModelJobs:
             "posvc.training.run:train",
             {
                 "stage": stage,
+                "family": experiment.family_code,
                 "model": model,
                 "training": training,
                 "seed": seed,

@@ -28,17 +28,17 @@ def word_pictures(trace: Mapping[str, Any]) -> WordPictures:
     """`trace` is one clip's entry in a traces file."""
     words, names = trace["words"], trace["tag_names"]
     heatmaps = []
-    if probabilities := trace["tag_probabilities"]:
+    if probabilities := trace.get("tag_probabilities"):
         about = "The chance of each tag for this word, from 0 to 1."
         heatmaps.append(_heatmap("Tag probabilities", about, names, probabilities, top=1))
-    if activations := trace["module_activations"]:
+    if activations := trace.get("module_activations"):
         about = "What each tag's module passes on; the darkest is the caption's largest."
         heatmaps.append(_heatmap("Module activations", about, names, activations))
-    if gate := trace["sentinel_gate"]:
+    if gate := trace.get("sentinel_gate"):
         about = "The share of the video that reaches this word."
         heatmaps.append(_heatmap("Sentinel gate", about, ["gate"], [[g] for g in gate], top=1))
     # A model with modules attends over space, which a row of cells would misrepresent.
-    if trace["attention"] and not activations:
+    if trace.get("attention") and not activations:
         heatmaps.append(_attention_over_time(trace["attention"]))
     return WordPictures(words, heatmaps)
 

@@ -1,18 +1,18 @@
 """The shape of config.yaml."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from posvc.settings.asgn import AsgnSettings
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Count, Interval, Natural, Positive, Settings
+from posvc.settings.families import BUILT_IN, ModelSettings
 from posvc.settings.features import Precision
-from posvc.settings.gfn import GfnSettings
 from posvc.settings.search import SearchSettings
 from posvc.settings.source import SourceSettings
 from posvc.settings.tables import TableSettings
 from posvc.settings.text import TaggerSettings, TextSettings
-from posvc.settings.training import TrainingSettings
+from posvc.settings.training import Stages
 from posvc.settings.video import FlowSettings, FrameSettings
 
 Names = str | tuple[str, ...]  # a list, or names between commas
@@ -20,21 +20,8 @@ Names = str | tuple[str, ...]  # a list, or names between commas
 
 @dataclass(frozen=True)
 class Steps(Settings):
-    sequence: Count  # vectors per clip, for GFN
-    map: Count  # frames averaged into ASGN's map
-
-
-@dataclass(frozen=True)
-class Stages(Settings):
-    pos: TrainingSettings
-    xe: TrainingSettings
-    scst: TrainingSettings
-
-
-@dataclass(frozen=True)
-class Training(Settings):
-    gfn: Stages
-    asgn: Stages
+    sequence: Count  # vectors per clip, for a family that reads sequences
+    map: Count  # frames averaged into a map
 
 
 @dataclass(frozen=True)
@@ -73,9 +60,8 @@ class DatasetSettings(SourceSettings):
     text: TextSettings
     judge: TaggerSettings
     search: SearchSettings
-    gfn: GfnSettings
-    asgn: AsgnSettings
-    training: Training
+    training: dict[str, Stages]  # by family
+    models: dict[str, ModelSettings]  # by family; config has each under the family's own name
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,7 +82,7 @@ class ExperimentDefinition(Settings):
     """`architecture`, `training` and `search` override the dataset's keys for this model."""
 
     like: str | None = None
-    model: Literal["gfn", "asgn"] | None = None
+    model: str | None = None  # a family
     streams: tuple[str, ...] | None = None
     scst: bool | None = None
     members: Annotated[int, Interval(ge=1, le=100)] | None = None
@@ -117,5 +103,11 @@ class Config(Settings):
     dataset_defaults: dict[str, Any]
     presets: dict[str, dict[str, Any]]
     backbones: dict[str, BackboneSettings]
+    families: dict[str, Path]
     experiment_definitions: dict[str, ExperimentDefinition]
     table_definitions: dict[str, TableSettings]
+
+    @property
+    def family_codes(self) -> dict[str, str]:
+        """By name, each family's package or file."""
+        return BUILT_IN | {name: str(file.expanduser()) for name, file in self.families.items()}

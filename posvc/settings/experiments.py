@@ -1,31 +1,73 @@
 """An experiment as it runs on one dataset: its model, features, training and search."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from posvc.errors import PosvcError
-from posvc.settings.asgn import AsgnSettings
-from posvc.settings.config import Config, DatasetSettings, ExperimentDefinition, Stages
+from posvc.settings.config import Config, DatasetSettings, ExperimentDefinition
+from posvc.settings.families import BUILT_IN, ModelSettings, family_file, import_family
 from posvc.settings.features import FeatureRecipe
-from posvc.settings.gfn import GfnSettings
 from posvc.settings.overlay import overlay
-from posvc.settings.parse import parse, pick
+from posvc.settings.parse import parse, pick, suggestion
 from posvc.settings.search import SearchSettings
+from posvc.settings.training import Stage, TrainingSettings
 from posvc.settings.video import FrameRequest
 
 T = TypeVar("T", bound=Any)
 
 
 @dataclass(frozen=True)
+class StageSettings:
+    """All that decides one stage, but for its features and the stages before it."""
+
+    name: Stage
+    model: ModelSettings
+    training: TrainingSettings
+
+
+@dataclass(frozen=True)
 class Experiment:
     name: str
-    family: str  # gfn or asgn
-    model: GfnSettings | AsgnSettings
+    family: str
+    family_code: str  # the family's package, or the user's file; `load_family` takes either
+    model: ModelSettings
     features: tuple[FeatureRecipe, ...]
-    training: Stages
+    stages: tuple[StageSettings, ...]  # in the order of training
     search: SearchSettings
-    scst: bool
     members: int
+
+    @property
+    def family_file(self) -> Path | None:
+        """None for a built-in family."""
+        return family_file(self.family_code)
+
+
+def parse_dataset(
+    keys: Mapping[str, Any], preset: Mapping[str, Any], config: Config, where: str
+) -> DatasetSettings:
+    """`keys` are all layers of a dataset in one. Beside the fixed keys, each family has its own."""
+    fixed = {field.name for field in fields(DatasetSettings)}
+    for name in config.families.keys() & {*fixed, *BUILT_IN}:
+        raise PosvcError(f"families.{name}: posvc already uses the name '{name}'. Choose another.")
+    families = {name: import_family(code) for name, code in config.family_codes.items()}
+    _check_keys(keys, {*fixed, *families} - {"models"}, where)
+    training = dict(parse(dict[str, Any], keys.get("training", {}), f"{where}.training"))
+    _check_keys(training, set(families), f"{where}.training")
+
+    models = {}
+    for name, family in families.items():
+        own = overlay({name: {"type": name}}, {name: keys.get(name, {})})[name]
+        models[name] = family.read_settings(own, f"{where}.{name}")
+        in_preset = isinstance(preset.get("training"), Mapping) and name in preset["training"]
+        if family.trains_like and (name in config.families or not in_preset):
+            like = pick(training, family.trains_like, "family", f"the trains_like of {name}")
+            training = overlay({name: like}, training)
+        training.setdefault(name, {})  # so that the message names what is missing
+    rest = {key: value for key, value in keys.items() if key not in families}
+    settings = parse(DatasetSettings, {**rest, "training": training, "models": {}}, where)
+    return replace(settings, models=models)
 
 
 def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> Experiment:
@@ -34,21 +76,36 @@ def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> E
     if not (definition.model and definition.streams):
         raise PosvcError(f"{where} needs 'model' and 'streams', or 'like' to take them from.")
     family = definition.model
-    model = _changed(getattr(dataset, family), definition.architecture, f"{where}.architecture")
-    if isinstance(model, GfnSettings):
-        model.check_streams(len(definition.streams))
-    steps = dataset.steps.sequence if family == "gfn" else dataset.steps.map
-    training = getattr(dataset.training, family)
+    code = pick(config.family_codes, family, "model family", f"{where}.model")
+    model = _changed(dataset.models[family], definition.architecture, f"{where}.architecture")
+    model.check_streams(len(definition.streams))
+    steps = getattr(dataset.steps, import_family(code).reads)
+    training = _changed(dataset.training[family], definition.training, f"{where}.training")
+
+    stages = []
+    if pos_model := model.pos_stage():
+        if training.pos is None:
+            raise PosvcError(f"{name} has a POS stage. Add the key 'training.{family}.pos'.")
+        stages.append(StageSettings("pos", pos_model, training.pos))
+    stages.append(StageSettings("xe", model, training.xe))
+    if definition.scst:
+        stages.append(StageSettings("scst", model, training.scst))
     return Experiment(
         name=name,
         family=family,
+        family_code=code,
         model=model,
         features=tuple(_recipe(s, steps, config, dataset, where) for s in definition.streams),
-        training=_changed(training, definition.training, f"{where}.training"),
+        stages=tuple(stages),
         search=_changed(dataset.search, definition.search, f"{where}.search"),
-        scst=bool(definition.scst),
         members=definition.members or 1,
     )
+
+
+def _check_keys(keys: Mapping[str, Any], known: set[str], where: str) -> None:
+    if unknown := [str(key) for key in keys if key not in known]:
+        lines = (f"Unknown key '{where}.{key}'. {suggestion(key, known)}" for key in unknown)
+        raise PosvcError("\n".join(lines))
 
 
 def _inherited(name: str, config: Config, heirs: tuple[str, ...]) -> dict[str, Any]:

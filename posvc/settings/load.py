@@ -9,9 +9,8 @@ from typing import Any
 
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
-from posvc.settings.experiments import Experiment, resolve_experiment
+from posvc.settings.experiments import Experiment, parse_dataset, resolve_experiment
 from posvc.settings.features import FeatureRecipe
-from posvc.settings.gfn import GfnSettings
 from posvc.settings.overlay import overlay
 from posvc.settings.parse import parse, pick
 from posvc.settings.reading import plain_config, read_yaml
@@ -49,7 +48,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
     config = parse(Config, overlay(read_yaml(workflow_folder() / "config.yaml"), user))
-    named = config.datasets, config.backbones, config.experiment_definitions
+    named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):
         if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
             raise PosvcError(
@@ -76,8 +75,9 @@ def dataset_settings(name: str, config: Config) -> DatasetSettings:
     preset = str(own.get("preset", config.preset))
     home = Path("results", name) if own.get("format") == "demo" else Path("data", name)
     paths = {"preset": preset, "videos": home / "videos", "captions": home / "annotations"}
-    layers = paths, config.dataset_defaults, pick(config.presets, preset, "preset", where), own
-    settings = parse(DatasetSettings, overlay(*layers), where)
+    preset_keys = pick(config.presets, preset, "preset", where)
+    keys = overlay(paths, config.dataset_defaults, preset_keys, own)
+    settings = parse_dataset(keys, preset_keys, config, where)
     for place, backbone in asdict(settings.streams).items():
         pick(config.backbones, backbone, "backbone", f"{where}.streams.{place}")
     return settings
@@ -102,13 +102,17 @@ def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
 
 
 def _check_row(name: str, table: TableSettings, experiment: Experiment) -> None:
-    family = {"control": "gfn", "tags": "asgn"}.get(table.kind)
-    is_family = isinstance(experiment.model, GfnSettings) == (family == "gfn")
-    if family and not (is_family and experiment.model.pos_stage() and experiment.members == 1):
-        raise PosvcError(
-            f"Table {name} takes single {family} models with a POS stage. "
-            f"Remove the row '{experiment.name}'."
-        )
+    needs = {
+        "control": (experiment.model.takes_syntax, "can be asked for a syntax"),
+        "tags": (experiment.model.has_tag_table, "predict each word's tag"),
+    }
+    if table.kind in needs:
+        fits, ability = needs[table.kind]
+        if not fits or experiment.members > 1:
+            raise PosvcError(
+                f"Table {name} takes single models that {ability}. "
+                f"Remove the row '{experiment.name}'."
+            )
 
 
 def _select(names: Names, known: Mapping[str, object], what: str) -> list[str]:

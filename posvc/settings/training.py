@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from posvc.settings.base import Count, Fraction, Interval, Natural, Positive, Settings
 
 Stage = Literal["pos", "xe", "scst"]
+Dropout = Annotated[float, Interval(ge=0, lt=1)]
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,6 @@ class Decay(Settings):
     every: Count
     factor: Annotated[float, Interval(gt=0, le=1)]
 
-    def at(self, epoch: int) -> float:
-        return self.factor ** (max(0, epoch - self.after) // self.every)
-
 
 @dataclass(frozen=True)
 class ScheduledSampling(Settings):
@@ -28,9 +26,6 @@ class ScheduledSampling(Settings):
     every: Count
     increase: Fraction
     limit: Fraction
-
-    def at(self, epoch: int) -> float:
-        return min(self.limit, self.increase * (max(0, epoch - self.after) // self.every))
 
 
 @dataclass(frozen=True)
@@ -63,9 +58,11 @@ class TrainingSettings(Settings):
         if self.baseline == "samples" and self.captions_per_video < 2:
             raise ValueError("baseline: samples needs a captions_per_video of at least 2.")
 
-    def learning_rate_at(self, epoch: float) -> float:
-        if self.decay is None:
-            return self.learning_rate
-        if isinstance(self.decay, Decay):
-            return self.learning_rate * self.decay.at(int(epoch))
-        return self.learning_rate * (1 - epoch / self.max_epochs)
+
+@dataclass(frozen=True, kw_only=True)
+class Stages(Settings):
+    """How a family is trained on a dataset. A family with no POS stage needs no `pos`."""
+
+    pos: TrainingSettings | None = None
+    xe: TrainingSettings
+    scst: TrainingSettings

@@ -1,4 +1,4 @@
-"""The one loop that trains every stage of both models."""
+"""The one loop that trains every stage of every model."""
 
 import math
 import statistics
@@ -13,11 +13,12 @@ from torch import Tensor
 from tqdm import tqdm
 
 from posvc.errors import PosvcError
+from posvc.inference.examples import Group
 from posvc.training.checkpoint import Checkpoint
-from posvc.training.examples import Group
 from posvc.training.history import Curves, Point, Progress
 from posvc.training.objectives import Objective
 from posvc.training.optimiser import Optimiser
+from posvc.training.schedule import epoch_batches, learning_rate
 
 LOG_SECONDS_APART = 30  # between redraws of the progress bar, where it goes to a file
 
@@ -58,7 +59,7 @@ class Trainer:
                 f"The {self.objective.stage} loss is {loss.item()} at step {self.progress.step + 1}"
                 f". Lower its learning_rate, or look for NaN in the features of: {clips}."
             )
-        self.optimiser.step(self.settings.learning_rate_at(epoch))
+        self.optimiser.step(learning_rate(self.settings, epoch))
         self.progress.step += 1
         return shown.item()
 
@@ -68,8 +69,11 @@ class Trainer:
 
     def _run_epoch(self, curves: Curves) -> None:
         settings, progress = self.settings, self.progress
-        batches = self.objective.examples.epoch(
-            settings.batch_size, settings.captions_per_video, (self.seed, progress.epoch)
+        batches = epoch_batches(
+            self.objective.examples,
+            settings.batch_size,
+            settings.captions_per_video,
+            (self.seed, progress.epoch),
         )
         with self._progress_bar(len(batches)) as bar:
             for groups in batches[progress.batch :]:
@@ -101,7 +105,7 @@ class Trainer:
         self.model.eval()
         score = self.objective.validate()
         self.objective.set_training_mode()
-        point = Point(progress.step, epoch, loss, score, self.settings.learning_rate_at(epoch))
+        point = Point(progress.step, epoch, loss, score, learning_rate(self.settings, epoch))
         progress.points.append(point)
         progress.losses.clear()
         if progress.best is point:

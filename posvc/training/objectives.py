@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout
 
-from posvc.inference.features import ClipFeatures
+from posvc.inference.examples import Examples, Group, captions_of
+from posvc.inference.features import FeatureStreams
 from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel
@@ -21,7 +22,7 @@ from posvc.search.simple import greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import EOS, Vocabulary
-from posvc.training.examples import Examples, Group, captions_of
+from posvc.training.schedule import sampling_share
 
 Split = Mapping[str, Sequence[TaggedCaption]]
 
@@ -32,7 +33,7 @@ VALIDATION_CAPTIONS = 512  # per batch
 class Objective(ABC):
     model: CaptionModel
     settings: TrainingSettings
-    features: ClipFeatures
+    features: FeatureStreams
     vocabulary: Vocabulary
     max_words: int
     train: Split
@@ -108,9 +109,8 @@ class WordLikelihood(Objective):
     stage = "xe"
 
     def loss(self, groups: Sequence[Group], epoch: int) -> tuple[Tensor, Tensor]:
-        schedule = self.settings.scheduled_sampling
         captions = captions_of(groups).to(self.device)
-        sampling = schedule.at(epoch) if schedule else 0.0
+        sampling = sampling_share(self.settings, epoch)
         logits = self.model.word_logits(self.videos(groups), captions, sampling)
         targets = captions.words[captions.mask]
         total = cross_entropy(logits, targets, reduction="sum")

@@ -1,17 +1,20 @@
 """One stage of one model, from the files of a dataset to a model folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
 
-from posvc.inference.features import ClipFeatures
-from posvc.inference.folder import ModelRecipe, best_device, read_weights, save_model
-from posvc.inference.splits import tagged_splits
-from posvc.models.asgn.model import Asgn
-from posvc.models.build import ModelSettings, model_class
+from posvc.inference.examples import tagged_splits
+from posvc.inference.features import FeatureStreams
+from posvc.inference.folder import best_device, read_weights, save_model
+from posvc.models.family import load_family
+from posvc.models.recipe import ModelRecipe
+from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
 from posvc.training.allocator import keep_freed_memory
@@ -22,7 +25,8 @@ from posvc.training.objectives import OBJECTIVES
 
 def train(
     stage: Stage,
-    model: ModelSettings,
+    family: str,
+    model: Mapping[str, Any] | ModelSettings,
     training: TrainingSettings,
     seed: int,
     max_words: int,
@@ -39,23 +43,29 @@ def train(
 ) -> None:
     """`start` is the folder of the stage before. `scratch` resumes under the same `key` only.
 
+    `family` is the experiment's `family_code`. `model` may be the settings' JSON, as a mapping.
     Features are held in up to half of `memory_mb`, or of the free memory. The rest stay on disk.
     """
     memory = psutil.virtual_memory().available if memory_mb is None else memory_mb * 2**20
-    clips = ClipFeatures(features, model_class(model).reads, cache_bytes=memory // 2)
+    kind, file = load_family(family), family_file(family)
+    settings, source = kind.read_settings(model), file.read_bytes() if file else None
+    clips = FeatureStreams(features, kind.reads, cache_bytes=memory // 2)
     train_split, val_split = tagged_splits(corpus, tagged, clips, ("train", "val"))
-    words = Vocabulary.load(vocabulary)
-    recipe = ModelRecipe(model, stage, seed, max_words, clips.streams, provenance)
+    counted = Vocabulary.load(vocabulary)
+    words = kind.tokenizer(settings, counted)
+    recipe = ModelRecipe(
+        asdict(settings), stage, seed, max_words, clips.streams, provenance, bool(file)
+    )
     device = best_device()
     keep_freed_memory()
 
     torch.manual_seed(seed)
-    network = recipe.build(words)
+    network = kind.build(settings, [stream.width for stream in clips.streams], len(words))
     if start is not None:
         load = network.load_pos_stage if stage == "xe" else network.load_state_dict
         load(read_weights(start))
     network.to(device)
-    if device.type == "cuda" and isinstance(network, Asgn):
+    if device.type == "cuda":
         network.use_cuda_graphs()
     objective = OBJECTIVES[stage](
         network, training, clips, words, max_words, train_split, val_split
@@ -73,7 +83,7 @@ def train(
         "points": [point._asdict() for point in progress.points],
     }
     write_history(output, [*(read_history(start) if start else []), summary])
-    save_model(output, network.state_dict(), words, recipe)
+    save_model(output, network.state_dict(), counted, recipe, source)
     trainer.checkpoint.path.unlink(missing_ok=True)
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from posvc.models.asgn.encoder import Standardiser
-from posvc.settings.asgn import UniversalTag
+from posvc.models.asgn.settings import UniversalTag
 from posvc.text.tagsets import ASGN_TAGS
 from tests.asgn.tiny import CAPTIONS, FULL, ROWS, tiny_model, tiny_videos
 

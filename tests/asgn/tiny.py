@@ -5,8 +5,8 @@ from dataclasses import replace
 import torch
 
 from posvc.models.asgn.model import Asgn
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
-from posvc.settings.asgn import AsgnSettings
 
 FULL = AsgnSettings("asgn", 3, 2, 6, 5, 0.5, 0.5, True, "pos", ("NOUN", "VERB"))
 ROWS = {

@@ -3,21 +3,19 @@ from itertools import product
 import pytest
 import torch
 
-from posvc.control.captioning import caption_videos, trace_caption
-from posvc.control.request import parse_request
-from posvc.control.strict import tag_shares
-from posvc.control.templates import likely_templates
 from posvc.errors import PosvcError
+from posvc.inference.captions import caption_videos, trace_caption
 from posvc.inference.folder import load_model
+from posvc.inference.request import parse_request
+from posvc.inference.templates import likely_templates, tag_shares
 from posvc.models.batch import Captions
-from posvc.models.build import build_model
 from posvc.models.gfn.pos import END
 from posvc.settings.search import SearchSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.tagsets import GFN_TAGS
 from posvc.text.vocabulary import EOS, UNK, Vocabulary
 from tests.gfn.tiny import make_model, make_videos
-from tests.training.toy import ASGN, NOUNS, VERBS, tag
+from tests.training.toy import ASGN, NOUNS, VERBS, build_model, tag
 
 SEARCH = SearchSettings(beam=3, max_words=8)
 SCENES = list(product(NOUNS, VERBS))
@@ -151,7 +149,7 @@ def test_likely_templates_equal_exhaustive_search():
     endings = [list(tags) for n in range(3) for tags in product(usable[:-1], repeat=n)]
     templates = [[3, *ending] for ending in endings]
     mask = torch.isin(torch.arange(len(GFN_TAGS)), torch.tensor(usable))
-    found = likely_templates(model.pos, videos, [3], mask, len(templates), 3)
+    found = likely_templates(model, videos, [3], mask, len(templates), 3)
     for video in range(len(videos)):
 
         def score(template, video=video):

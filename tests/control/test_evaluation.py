@@ -1,10 +1,10 @@
 import pytest
 from pycocoevalcap.cider.cider import Cider
 
-from posvc.control import evaluation
-from posvc.control.captioning import Caption
-from posvc.control.evaluation import EDITS, Scorer, evaluate_control
-from posvc.control.results import read_control
+from posvc.inference import control as evaluation
+from posvc.inference.captions import Sentence
+from posvc.inference.control import EDITS, Scorer, evaluate_control
+from posvc.inference.control_results import read_control
 from posvc.settings.search import SearchSettings
 from posvc.settings.text import TaggerSettings
 from posvc.text.taggers import Tagger
@@ -17,7 +17,7 @@ JUDGE = Tagger(
 
 
 def answers(pos, *texts):
-    return [Caption(tuple(text.split()), tuple(pos.split()), True) for text in texts]
+    return [Sentence(tuple(text.split()), tuple(pos.split()), True) for text in texts]
 
 
 def test_rows_match_figures_worked_out_by_hand():

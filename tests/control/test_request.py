@@ -1,7 +1,7 @@
 import pytest
 
-from posvc.control.request import UNASKED, Edit, Request, parse_request
 from posvc.errors import PosvcError
+from posvc.inference.request import UNASKED, Edit, Request, parse_request
 
 
 @pytest.mark.parametrize(

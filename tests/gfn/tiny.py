@@ -8,7 +8,7 @@ import torch
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.pos import END
-from posvc.settings.gfn import GfnSettings
+from posvc.models.gfn.settings import GfnSettings
 
 SETTINGS = GfnSettings(
     type="gfn",

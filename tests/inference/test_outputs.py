@@ -75,7 +75,7 @@ def test_traces_have_a_row_for_each_word_of_the_caption(
     (trace,) = read_versioned(tmp_path / "traces.json", "traces", 1)["clips"].values()
     assert " ".join(trace["words"]) == caption(name)[clips[0]]["caption"]
     signals = ("tag_probabilities", "module_activations", "sentinel_gate", "attention")
-    assert [trace[signal] and np.shape(trace[signal]) for signal in signals] == shapes
+    assert [trace.get(signal) and np.shape(trace[signal]) for signal in signals] == shapes
     np.testing.assert_allclose(np.sum(trace["attention"], 1), 1, atol=1e-4)
     if name == "asgn":
         likeliest = np.argmax(trace["tag_probabilities"], 1)

@@ -10,8 +10,8 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from posvc.control.results import ControlResults, ControlRow, write_control
 from posvc.files import write_versioned
+from posvc.inference.control_results import ControlResults, ControlRow, write_control
 from posvc.metrics.scores import read_scores
 from tests.report.results import AWKWARD
 

@@ -4,10 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.asgn.model import Asgn
 from posvc.models.gfn.model import Gfn
 from posvc.text.vocabulary import UNK, Vocabulary
-from posvc.training.examples import Example, Examples, captions_of
+from posvc.training.schedule import epoch_batches
 from tests.training.toy import tag
 
 
@@ -29,7 +30,7 @@ def examples_of(lengths):
 def test_an_epoch_holds_every_caption_once_beside_its_clip(lengths, per_video, spare):
     examples = examples_of(lengths)
     seen = Counter()
-    for groups in examples.epoch(per_video + spare, per_video, [0]):
+    for groups in epoch_batches(examples, per_video + spare, per_video, [0]):
         captions = captions_of(groups)
         assert len(captions.video) <= per_video + spare
         assert captions.video.bincount().max() <= per_video
@@ -42,11 +43,13 @@ def test_an_epoch_holds_every_caption_once_beside_its_clip(lengths, per_video, s
 def test_batches_waste_little_padding_and_change_with_the_seed_alone():
     lengths = np.random.default_rng(0).gamma(5, 1.9, (300, 20)).clip(1, 28).astype(int)
     examples = examples_of(lengths.tolist())
-    batches = examples.epoch(64, 4, [0, 0])
+    batches = epoch_batches(examples, 64, 4, [0, 0])
     masks = [captions_of(groups).mask for groups in batches]
     assert sum(mask.sum() for mask in masks) > 0.8 * sum(mask.numel() for mask in masks)
     assert np.median([len(groups) for groups in batches]) == 16
-    assert batches == examples.epoch(64, 4, [0, 0]) != examples.epoch(64, 4, [0, 1])
+    assert (
+        batches == epoch_batches(examples, 64, 4, [0, 0]) != epoch_batches(examples, 64, 4, [0, 1])
+    )
 
 
 def test_long_captions_are_cut_and_end_in_each_models_own_tag():
@@ -55,4 +58,4 @@ def test_long_captions_are_cut_and_end_in_each_models_own_tag():
     for model, names in [(Gfn, "ART NOUN VERB EOS"), (Asgn, "DET NOUN AUX PUNCT")]:
         (example,) = Examples.encode(tagged, vocabulary, model, max_words=3).by_clip["clip"]
         assert example.words == [vocabulary.words.index("a"), UNK, vocabulary.words.index("is")]
-        assert [model.tag_names[index] for index in example.tags] == names.split()
+        assert [model.tags.names[index] for index in example.tags] == names.split()

@@ -4,13 +4,21 @@ from dataclasses import replace
 import pytest
 import torch
 
-from posvc.inference.features import ClipFeatures
+from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import read_weights
 from posvc.models.batch import Captions
-from posvc.models.build import build_model
 from posvc.training import checkpoint
 from posvc.training.loop import Trainer
-from tests.training.toy import ASGN, MODELS, Killed, kill_at, scores_of, stages_of
+from tests.training.toy import (
+    ASGN,
+    MODELS,
+    Killed,
+    build_model,
+    family_of,
+    kill_at,
+    scores_of,
+    stages_of,
+)
 
 pytestmark = pytest.mark.gpu
 
@@ -36,7 +44,7 @@ def test_training_steps_agree_with_the_cpu(toy, name, monkeypatch):
     on_gpu, cuda = copy.deepcopy(model).cuda(), torch.device("cuda")
     if name != "gfn":
         on_gpu.use_cuda_graphs()
-    features = ClipFeatures(toy.features, model.reads)
+    features = FeatureStreams(toy.features, family_of(VARIANTS[name]).reads)
     # Shapes come back, with other clips, words and weights: a replayed graph must see them all.
     for step, length in enumerate([3, 5, 3, 2, 5]):
         videos = features.videos([f"cat-running-{step}", f"dog-eating-{step}"])

@@ -6,18 +6,16 @@ import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
 
-from posvc.inference.features import ClipFeatures
+from posvc.inference.examples import Group, tagged_splits
+from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import read_weights
-from posvc.inference.splits import tagged_splits
-from posvc.models.build import build_model
 from posvc.search.beam import beam_search
 from posvc.search.rules import ban_markers
 from posvc.search.simple import greedy
 from posvc.settings.training import ScheduledSampling
 from posvc.text.vocabulary import BOS, EOS, Vocabulary
 from posvc.training import objectives
-from posvc.training.examples import Group
-from tests.training.toy import ASGN, TRAINING
+from tests.training.toy import ASGN, TRAINING, build_model
 
 MAX_WORDS = 5
 CLIPS = ["cat-running-0", "dog-eating-1"]
@@ -30,7 +28,10 @@ SAMPLES = [
 def objective_for(toy, stage, **changes):
     torch.manual_seed(0)
     vocabulary = Vocabulary.load(toy.folder / "vocabulary.json")
-    model, features = build_model(ASGN, (6, 9), len(vocabulary)), ClipFeatures(toy.features, "map")
+    model, features = (
+        build_model(ASGN, (6, 9), len(vocabulary)),
+        FeatureStreams(toy.features, "map"),
+    )
     splits = tagged_splits(toy.corpus, toy.tagged, features, ["train", "val"])
     settings = replace(TRAINING, **changes)
     return objectives.OBJECTIVES[stage](model, settings, features, vocabulary, MAX_WORDS, *splits)

@@ -6,6 +6,7 @@ import torch
 
 from posvc.settings.training import Decay, ScheduledSampling
 from posvc.training.optimiser import Optimiser
+from posvc.training.schedule import learning_rate, sampling_share
 from tests.training.toy import TRAINING
 
 
@@ -45,14 +46,15 @@ def test_updates_equal_those_of_pytorchs_classes(changes, reference):
 
 def test_the_schedules_of_gfns_scripts():
     halving = replace(TRAINING, learning_rate=8.0, decay=Decay(after=3, every=4, factor=0.5))
-    assert [halving.learning_rate_at(e) for e in (0, 6.9, 7, 10.9, 11, 15)] == [8, 8, 4, 4, 2, 1]
+    assert [learning_rate(halving, e) for e in (0, 6.9, 7, 10.9, 11, 15)] == [8, 8, 4, 4, 2, 1]
     sampling = ScheduledSampling(after=3, every=5, increase=0.05, limit=0.25)
-    assert [sampling.at(epoch) for epoch in (0, 7, 8, 13, 59)] == [0, 0, 0.05, 0.1, 0.25]
+    rising = replace(halving, scheduled_sampling=sampling)
+    assert [sampling_share(rising, epoch) for epoch in (0, 7, 8, 13, 59)] == [0, 0, 0.05, 0.1, 0.25]
 
 
 def test_linear_decay_reaches_zero_with_the_last_epoch():
     linear = replace(TRAINING, learning_rate=8.0, decay="linear", max_epochs=4)
-    assert [linear.learning_rate_at(epoch) for epoch in (0, 0.5, 4)] == [8, 7, 0]
+    assert [learning_rate(linear, epoch) for epoch in (0, 0.5, 4)] == [8, 7, 0]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,10 @@ import numpy as np
 
 from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import write_corpus
-from posvc.settings.asgn import AsgnSettings
-from posvc.settings.gfn import GfnSettings
+from posvc.models.asgn.settings import AsgnSettings
+from posvc.models.family import load_family
+from posvc.models.gfn.settings import GfnSettings
+from posvc.settings.families import BUILT_IN
 from posvc.settings.training import TrainingSettings
 from posvc.store.features import write_feature_set
 from posvc.text.tagged import TaggedCaption, write_tagged
@@ -63,11 +65,23 @@ class Toy:
     def features(self):
         return [self.folder / stream / "index.json" for stream in ("noun", "verb")]
 
-    def train(self, output, model, stage, start=None, seed=0, key="key", memory_mb=None, **changes):
+    def train(
+        self,
+        output,
+        model,
+        stage,
+        start=None,
+        seed=0,
+        key="key",
+        memory_mb=None,
+        code=None,
+        **changes,
+    ):
         """Train a stage into `output`, with `changes` to the training settings."""
         settings = model.pos_stage() if stage == "pos" else model
         train(
             stage,
+            code or BUILT_IN[model.type],
             settings,
             replace(TRAINING, **changes),
             seed,
@@ -84,6 +98,14 @@ class Toy:
             memory_mb,
         )
         return output
+
+
+def family_of(settings):
+    return load_family(BUILT_IN[settings.type])
+
+
+def build_model(settings, widths, vocabulary_size):
+    return family_of(settings).build(settings, widths, vocabulary_size)
 
 
 class Killed(BaseException):

@@ -65,7 +65,7 @@ def test_values_that_arrive_as_strings_are_read():
     settings = study(keys).settings
     assert settings.flow.median is False
     assert settings.seeds == 2
-    assert settings.training.gfn.xe.learning_rate == 1e-4
+    assert settings.training["gfn"].xe.learning_rate == 1e-4
 
 
 def test_the_paper_preset_has_the_papers_backbones():

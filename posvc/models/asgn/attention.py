@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.encoder import TAGS
 from posvc.models.asgn.recurrent import State
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
-from posvc.settings.asgn import AsgnSettings
 from posvc.text.tagsets import ASGN_TAGS
 
 

@@ -10,8 +10,8 @@ from posvc.models.asgn.attention import Glimpse, build_attention
 from posvc.models.asgn.encoder import TAGS
 from posvc.models.asgn.recurrent import State, update
 from posvc.models.asgn.repeated import RepeatedLinear
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
-from posvc.settings.asgn import AsgnSettings
 
 
 class Describer(nn.Module):

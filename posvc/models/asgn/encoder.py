@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
-from posvc.settings.asgn import AsgnSettings
 from posvc.text.tagsets import ASGN_TAGS
 
 TAGS = len(ASGN_TAGS)

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.encoder import TAGS, PosModules
 from posvc.models.asgn.recurrent import State, SteppingLstm
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
-from posvc.settings.asgn import AsgnSettings
 
 
 class Guider(nn.Module):

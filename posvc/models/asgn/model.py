@@ -16,9 +16,9 @@ from posvc.models.asgn.encoder import TAGS, PosModules
 from posvc.models.asgn.graphs import Replay
 from posvc.models.asgn.guider import Guider
 from posvc.models.asgn.recurrent import SteppingLstm
+from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
-from posvc.models.interface import CaptionModel, ModelDecoder, Tensors, scheduled_inputs
-from posvc.settings.asgn import AsgnSettings
+from posvc.models.interface import CaptionModel, ModelDecoder, TagSet, Tensors, scheduled_inputs
 from posvc.text.tagsets import ASGN_END, ASGN_TAGS
 
 
@@ -46,9 +46,7 @@ class Seating:
 
 
 class Asgn(CaptionModel):
-    reads = "map"
-    tag_names = ASGN_TAGS
-    end_tag = ASGN_TAGS.index(ASGN_END)
+    tags = TagSet(ASGN_TAGS, ASGN_TAGS.index(ASGN_END), lambda caption: caption.asgn)
 
     def __init__(self, settings: AsgnSettings, widths: Sequence[int], vocabulary_size: int) -> None:
         super().__init__()
@@ -107,7 +105,7 @@ class Asgn(CaptionModel):
 
     def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
         if self.guider is None:
-            return [[] for _ in captions.video]
+            return super().predicted_tags(videos, captions)
         likeliest = self._tags(videos, captions.video, captions.previous).argmax(-1).tolist()
         return [row[: n - 1] for row, n in zip(likeliest, captions.lengths.tolist(), strict=True)]
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from posvc.models.batch import Videos, within
 from posvc.models.gfn.fusion import make_fusion
-from posvc.settings.gfn import GfnSettings
+from posvc.models.gfn.settings import GfnSettings
 
 # On PyTorch's initial weights. Without these, X starts so faint that the decoder spends its first
 # epochs as a language model that ignores the video.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from posvc.settings.gfn import Fusion
+from posvc.models.gfn.settings import Fusion
 
 SKETCH_RATIO = 8  # MCB's authors sketch 2,048 channels into 16,000
 # So that no fusion gets a head start, each begins with outputs about as large as its inputs.

@@ -6,29 +6,35 @@ import torch
 from torch import Tensor
 
 from posvc.models.batch import Captions, Videos, padded
+from posvc.models.gfn.attention import Memory
 from posvc.models.gfn.description import ANY_TAG, DescriptionGenerator, Guide
 from posvc.models.gfn.encoder import VideoEncoder
 from posvc.models.gfn.pos import END, PosGenerator
-from posvc.models.interface import CaptionModel, Decoder, scheduled_inputs
-from posvc.settings.gfn import GfnSettings
+from posvc.models.gfn.settings import GfnSettings
+from posvc.models.interface import (
+    Decoder,
+    ModelDecoder,
+    SyntaxModel,
+    TagSet,
+    Templates,
+    Tensors,
+    scheduled_inputs,
+)
 from posvc.text.tagsets import GFN_TAGS
-
-Templates = Sequence[Sequence[int]]  # tag ids, without END
 
 # Of a control model's training captions, those that go without their tags. Obedience is learnt
 # quickly, and captioning unasked is not.
 UNASKED_SHARE = 0.8
 
 
-class Gfn(CaptionModel):
-    reads = "sequence"
-    tag_names = GFN_TAGS
-    end_tag = END
+class Gfn(SyntaxModel):
+    tags = TagSet(GFN_TAGS, END, lambda caption: caption.gfn)
 
     def __init__(self, settings: GfnSettings, widths: Sequence[int], vocabulary_size: int) -> None:
         super().__init__()
         settings.check_streams(len(widths))
         self.guidance = settings.guidance
+        self.takes_syntax, self.obeys = settings.takes_syntax, self.guidance == "control"
         if self.guidance != "none":
             self.pos = PosGenerator(settings, widths)
         self.encoder = VideoEncoder(widths, settings.hidden_size, settings)
@@ -60,7 +66,6 @@ class Gfn(CaptionModel):
 
     @torch.no_grad()
     def decoder(self, videos: Videos, templates: Templates | None = None) -> Decoder:
-        """With `templates`, one a video, they take the place of the predicted tags."""
         values, mask = self.encoder(videos)
         return self.description.decoder(values, mask, self._guide(videos, templates))
 
@@ -69,6 +74,16 @@ class Gfn(CaptionModel):
         """Let the POS generator go on from each video's first tags (section 4.6)."""
         forced = padded(prefixes, -1).to(videos.streams[0].device)
         return self.pos.plan(self.pos.encode(videos), forced).templates()
+
+    def template_decoder(self, videos: Videos) -> ModelDecoder:
+        def advance(
+            context: Tensors, state: Tensors, previous: Tensor, position: int
+        ) -> tuple[Tensor, Tensors]:
+            logits, hidden, cell = self.pos.step(Memory(*context), previous, *state)
+            return logits, (hidden, cell)
+
+        memory, hidden, cell = self.pos.encode(videos)
+        return ModelDecoder(advance, memory, (hidden[:, None], cell[:, None]))
 
     def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
         nothing: list[list[int]] = [[] for _ in range(len(videos))]

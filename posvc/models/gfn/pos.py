@@ -10,7 +10,7 @@ from posvc.models.batch import Videos, shifted
 from posvc.models.gfn.attention import AttendingLstm, Memory, masked_mean
 from posvc.models.gfn.encoder import VideoEncoder
 from posvc.models.gfn.packing import Packing
-from posvc.settings.gfn import GfnSettings
+from posvc.models.gfn.settings import GfnSettings
 from posvc.text.tagsets import GFN_END, GFN_TAGS
 
 END = GFN_TAGS.index(GFN_END)  # it also stands before the first tag
@@ -23,7 +23,7 @@ class Encoded(NamedTuple):
     cell: Tensor
 
 
-class Plan(NamedTuple):
+class PredictedTags(NamedTuple):
     tags: Tensor  # (V, L), filled up with END
     psi: Tensor  # (V, size)
 
@@ -63,7 +63,7 @@ class PosGenerator(nn.Module):
         """Psi (N, size): the state after each sequence's last tag before END."""
         return self._states(encoded, video, tags, lengths)[lengths.cumsum(0) - 1]
 
-    def plan(self, encoded: Encoded, prefixes: Tensor | None = None) -> Plan:
+    def plan(self, encoded: Encoded, prefixes: Tensor | None = None) -> PredictedTags:
         """The likeliest tag at each step, but where `prefixes` (V, P) is not negative (4.6)."""
         hidden, cell = encoded.hidden[:, None], encoded.cell[:, None]
         tag = torch.full(hidden.shape[:2], END, device=hidden.device)  # (V, 1)
@@ -83,7 +83,7 @@ class PosGenerator(nn.Module):
             tags.append(tag.masked_fill(ended, END))
             if ended.all():
                 break
-        return Plan(torch.cat(tags, 1), psi[:, 0])
+        return PredictedTags(torch.cat(tags, 1), psi[:, 0])
 
     def _states(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
         packing = Packing(lengths, tags.shape[1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from posvc.control.results import ControlResults, ControlRow, read_control
+from posvc.inference.control_results import ControlResults, ControlRow, read_control
 from posvc.report.inputs import Entry, TableJob
 from posvc.report.tables.layout import Cell, Line, Table
 from posvc.report.tables.sections import assemble, measured_line

@@ -1,17 +1,18 @@
 """GFN's sizes and ablation switches."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from posvc.errors import PosvcError
-from posvc.settings.base import Count, Interval, Settings
+from posvc.settings.base import Count
+from posvc.settings.families import ModelSettings
+from posvc.settings.training import Dropout
 
-Dropout = Annotated[float, Interval(ge=0, lt=1)]
 Fusion = Literal["cross_gating", "concatenation", "mcb", "mlb", "addition"]
 
 
 @dataclass(frozen=True)
-class GfnSettings(Settings):
+class GfnSettings(ModelSettings):
     type: Literal["gfn"]
     embedding_size: Count  # of words and of tags
     hidden_size: Count  # the captioner's LSTMs, and its fused video vectors
@@ -29,6 +30,10 @@ class GfnSettings(Settings):
         if self.guidance == "none":
             return None
         return replace(self, hidden_size=self.pos_hidden_size, guidance="predicted")
+
+    @property
+    def takes_syntax(self) -> bool:
+        return self.guidance != "none"
 
     def check_streams(self, count: int) -> None:
         if count != 2 and self.fusion != "concatenation":

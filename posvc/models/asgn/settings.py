@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from posvc.settings.base import Count, Settings
-from posvc.settings.gfn import Dropout
+from posvc.settings.base import Count
+from posvc.settings.families import ModelSettings
+from posvc.settings.training import Dropout
 
 # fmt: off
 UniversalTag = Literal[
@@ -15,7 +16,7 @@ UniversalTag = Literal[
 
 
 @dataclass(frozen=True)
-class AsgnSettings(Settings):
+class AsgnSettings(ModelSettings):
     """The paper's rows, as (guider, attention).
 
     ASGN is (false, none), +L is (true, none), +LA is (true, lu) and +LNA is (true, pos).
@@ -39,7 +40,10 @@ class AsgnSettings(Settings):
             raise ValueError("supervision is empty. Name at least one tag, such as NOUN.")
 
     def pos_stage(self) -> Self | None:
-        """These settings with all that the POS stage ignores made equal, or None without one."""
         if not self.guider:
             return None
         return replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))
+
+    @property
+    def has_tag_table(self) -> bool:
+        return self.guider

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from nltk.metrics import edit_distance
 
-from posvc.control.captioning import Caption, Tags, Writer, commonest_templates
-from posvc.control.request import Edit
-from posvc.control.results import ControlResults, ControlRow, write_control
 from posvc.datasets.clips import Split
 from posvc.datasets.corpus import read_corpus
+from posvc.inference.captions import Sentence, Tags, Writer, commonest_templates
+from posvc.inference.control_results import ControlResults, ControlRow, write_control
 from posvc.inference.folder import load_models
+from posvc.inference.request import Edit
 from posvc.metrics.cider import CiderD
 from posvc.settings.search import SearchSettings
 from posvc.settings.text import TaggerSettings
@@ -58,13 +58,13 @@ def evaluate_control(
     search: SearchSettings,
     output: Path,
 ) -> None:
-    tagger, (trained,) = load_tagger(judge), load_models([model])
+    tagger, (trained,) = load_tagger(judge), load_models([model], trust_code=True)
     stored, references = trained.open_features(features), read_tagged(tagged)
     clips = stored.present((clip.id for clip in read_corpus(corpus) if clip.split == split), split)
     templates = commonest_templates(trained.vocabulary, search.max_words)
 
-    unasked: list[Caption] = []
-    answers: dict[bool, dict[str, list[Caption]]] = {s: defaultdict(list) for s in (False, True)}
+    unasked: list[Sentence] = []
+    answers: dict[bool, dict[str, list[Sentence]]] = {s: defaultdict(list) for s in (False, True)}
     for _, videos in stored.batches(clips, trained.device):
         writer = Writer([trained.model], trained.vocabulary, videos, search)
         unasked += writer.unasked
@@ -85,7 +85,7 @@ class Scorer:
     def __init__(self, judge: Tagger, references: Mapping[str, Sequence[Sequence[str]]]) -> None:
         self._judge, self._clips, self._cider = judge, list(references), CiderD(references)
 
-    def rows(self, answers: Mapping[str, Sequence[Caption]], strict: bool) -> list[ControlRow]:
+    def rows(self, answers: Mapping[str, Sequence[Sentence]], strict: bool) -> list[ControlRow]:
         """Leaves out a request that could not be put to every clip."""
         whole = {name: each for name, each in answers.items() if len(each) == len(self._clips)}
         templates = {name: captions for name, captions in whole.items() if name not in EDITS}
@@ -101,10 +101,10 @@ class Scorer:
         edits = [self._row(name, "edit", strict, whole[name]) for name in EDITS if name in whole]
         return rows + edits
 
-    def cider(self, captions: Sequence[Caption], clips: Sequence[str] = ()) -> float:
+    def cider(self, captions: Sequence[Sentence], clips: Sequence[str] = ()) -> float:
         return float(self._cider.score(clips or self._clips, [c.words for c in captions]).mean())
 
-    def shuffled_cider(self, captions: Sequence[Caption]) -> float:
+    def shuffled_cider(self, captions: Sequence[Sentence]) -> float:
         """As if each clip had been given another's features, for a few seeded ways to do so."""
         order = np.random.default_rng(0).permutation(len(captions))
         ordered, clips = [captions[i] for i in order], [self._clips[i] for i in order]
@@ -116,7 +116,7 @@ class Scorer:
         name: str,
         kind: Literal["template", "edit"],
         strict: bool,
-        captions: Sequence[Caption],
+        captions: Sequence[Sentence],
     ) -> ControlRow:
         judged = self._judge.tag(caption.words for caption in captions)
         distances = [
@@ -147,5 +147,5 @@ def _first(tag: str, tags: Tags) -> int:
     return tags.index(tag) + 1 if tag in tags else 1
 
 
-def _distinct_share(captions: Sequence[Caption]) -> float:
+def _distinct_share(captions: Sequence[Sentence]) -> float:
     return len({caption.words for caption in captions}) / len(captions)

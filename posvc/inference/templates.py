@@ -1,16 +1,51 @@
-"""Decoding that admits only the words that were seen under each requested tag."""
+"""Finding a video's likeliest templates, and holding a caption strictly to one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.models.batch import padded
-from posvc.models.gfn.pos import END
-from posvc.models.interface import Decoder
-from posvc.text.tagsets import GFN_TAGS
-from posvc.text.vocabulary import EOS, Vocabulary
+from posvc.models.batch import Videos, padded
+from posvc.models.interface import Decoder, SyntaxModel, Tensors
+from posvc.search.beam import best_captions
+from posvc.text.tagsets import GFN_END, GFN_TAGS
+from posvc.text.vocabulary import EOS, UNK, Vocabulary
+
+END = GFN_TAGS.index(GFN_END)
+FIRST_TAG = UNK + 1  # search sees the tags as words: they follow the markers, and END is EOS
+
+
+@torch.no_grad()
+def likely_templates(
+    model: SyntaxModel,
+    videos: Videos,
+    prefix: Sequence[int],
+    usable: Tensor,
+    count: int,
+    max_tags: int,
+) -> list[list[list[int]]]:
+    """Up to `count` for each video: `prefix`, and then tags that are `usable` (tags,)."""
+    decoder = model.template_decoder(videos)
+
+    def advance(
+        context: Tensors, state: Tensors, previous: Tensor, position: int
+    ) -> tuple[Tensor, Tensors]:
+        tags = torch.where(previous < FIRST_TAG, END, previous - FIRST_TAG)
+        logits, state = decoder.advance(context, state, tags, position)
+        allowed = (
+            torch.arange(len(usable)) == prefix[position] if position < len(prefix) else usable
+        )
+        logits = logits.masked_fill(~allowed.to(logits.device), -torch.inf)
+        as_words = torch.nn.functional.pad(logits, (FIRST_TAG, 0), value=-torch.inf)
+        as_words[..., EOS], as_words[..., FIRST_TAG + END] = logits[..., END], -torch.inf
+        return as_words, state
+
+    return [
+        [[word - FIRST_TAG for word in words] for words in found]
+        for found in best_captions(replace(decoder, advance=advance), count, max_tags, count)
+    ]
 
 
 def tag_shares(vocabulary: Vocabulary) -> Tensor:

@@ -1,0 +1,64 @@
+"""A model family: all that the rest of posvc knows about one kind of captioner.
+
+A family is a package here, or a user's file, that sets `FAMILY`. Planning imports it, so it leaves
+the import of torch to `build`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from posvc.settings.families import FamilyOutline, ModelSettings, S, import_family
+from posvc.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from posvc.models.interface import CaptionModel
+
+__all__ = ["Family", "ModelSettings", "Signal", "load_family"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Something that a model shows at each word. The report draws it with one row a word."""
+
+    name: str  # its key in `CaptionModel.trace`
+    title: str
+    about: str
+    # A word has one value, or one for each tag, each step of the clip, or each region of the map.
+    over: Literal["word", "tags", "steps", "regions"]
+    top: float | None = None  # the value that is drawn darkest; without it, the caption's largest
+
+
+ATTENTION_OVER_TIME = Signal(
+    "attention",
+    "Attention over time",
+    "From the clip's start to its end; the darkest is the caption's largest weight.",
+    over="steps",
+)
+
+
+def whole_words(settings: ModelSettings, vocabulary: Vocabulary) -> Vocabulary:
+    return vocabulary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(FamilyOutline[S]):
+    title: str
+    # (settings, each stream's channels, the vocabulary's size) -> an untrained model
+    build: Callable[[S, Sequence[int], int], "CaptionModel"]
+    # How text becomes ids: the dataset's vocabulary, or a subclass that splits text another way.
+    tokenizer: Callable[[S, Vocabulary], Vocabulary] = whole_words
+    signals: tuple[Signal, ...] = ()
+    departures: tuple[str, ...] = ()  # from its paper, for the report; `code` is in backticks
+
+
+def load_family(code: str) -> Family[Any]:
+    """`code` is `Experiment.family_code`: a built-in family's package, or a user's file."""
+    return cast(Family[Any], import_family(code))
+
+
+def departures_beside(module_file: str) -> tuple[str, ...]:
+    """The lines of departures.txt. They are kept out of the code, where an edit retrains."""
+    text = Path(module_file).with_name("departures.txt").read_text(encoding="utf-8")
+    return tuple(text.splitlines())

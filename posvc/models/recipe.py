@@ -1,0 +1,79 @@
+"""A trained model's recipe: its family, its settings and its features. Reading needs no torch."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from posvc.errors import PosvcError
+from posvc.files import read_versioned, write_versioned
+from posvc.models.family import Family, load_family
+from posvc.settings.base import Count, Settings
+from posvc.settings.families import BUILT_IN
+from posvc.settings.training import Stage
+
+RECIPE, FAMILY_FILE = "recipe.json", "family.py"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One backbone's features: their channels, and how to make more of them."""
+
+    width: Count
+    recipe: dict[str, Any]
+    producer: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ModelRecipe(Settings):
+    settings: dict[str, Any]  # for the family's `read_settings`
+    stage: Stage
+    seed: int
+    max_words: Count
+    streams: tuple[Stream, ...]
+    provenance: Any
+    own_family: bool = False  # the family is a user's, and the folder holds it as FAMILY_FILE
+
+
+def write_recipe(folder: Path, recipe: ModelRecipe) -> None:
+    write_versioned(folder / RECIPE, "recipe", VERSION, vars(recipe))
+
+
+def read_recipe(folder: Path) -> ModelRecipe:
+    from posvc.settings.parse import parse  # Training needs no pydantic.
+
+    path = folder / RECIPE
+    if not path.is_file():
+        raise PosvcError(
+            f"{folder} is not a model folder: it has no {RECIPE}. "
+            "Name one such as results/<dataset>/models/<experiment>/seed-0."
+        )
+    content = read_versioned(path, "recipe", VERSION)
+    data = {f.name: content[f.name] for f in fields(ModelRecipe) if f.name in content}
+    try:
+        return parse(ModelRecipe, data)
+    except PosvcError as error:
+        raise damaged(path, error) from error
+
+
+def stored_family(folder: Path, *, trust_code: bool) -> Family[Any]:
+    """The family of the model in `folder`. A user's own is code, and runs only on trust."""
+    recipe = read_recipe(folder)
+    if recipe.own_family:
+        if not trust_code:
+            raise PosvcError(
+                f"{folder} needs its own model family, {FAMILY_FILE}, which is code. "
+                "If you trust it, add --trust-code (trust_code=True in Python)."
+            )
+        return load_family(str(folder / FAMILY_FILE))
+    name = str(recipe.settings.get("type"))
+    if name not in BUILT_IN:
+        raise PosvcError(
+            f"{folder / RECIPE} names the model family '{name}', and this posvc has "
+            f"{', '.join(BUILT_IN)}. Upgrade posvc, or copy the model folder again."
+        )
+    return load_family(BUILT_IN[name])
+
+
+def damaged(path: Path, fault: object) -> PosvcError:
+    return PosvcError(f"{path} is damaged. Copy the model folder again.\n{fault}")

@@ -1,0 +1,63 @@
+"""What changes as training goes on: the batches, the learning rate and scheduled sampling."""
+
+import math
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+import numpy as np
+
+from posvc.inference.examples import Examples, Group, cut
+from posvc.settings.training import Decay, TrainingSettings
+
+# Batches are cut from this many at a time, sorted by length. More would save little padding,
+# and put the same captions together in every epoch.
+POOL_BATCHES = 32
+
+
+def learning_rate(settings: TrainingSettings, epoch: float) -> float:
+    decay = settings.decay
+    if decay is None:
+        return settings.learning_rate
+    if isinstance(decay, Decay):
+        return settings.learning_rate * decay.factor ** _periods(epoch, decay.after, decay.every)
+    return settings.learning_rate * (1 - epoch / settings.max_epochs)
+
+
+def sampling_share(settings: TrainingSettings, epoch: int) -> float:
+    """The share of input words that the model draws itself."""
+    rise = settings.scheduled_sampling
+    return min(rise.limit, rise.increase * _periods(epoch, rise.after, rise.every)) if rise else 0.0
+
+
+def epoch_batches(
+    examples: Examples, batch_size: int, per_video: int, seed: Sequence[int]
+) -> list[list[Group]]:
+    """Every caption once, in batches of like length. The seed alone decides the order."""
+    random = np.random.default_rng(seed)
+    groups = list(_groups(examples, per_video, random))
+    groups = [groups[index] for index in random.permutation(len(groups))]
+    pool = POOL_BATCHES * batch_size // per_video
+    ordered = [
+        group
+        for start in range(0, len(groups), pool)
+        # Rising and falling in turn, so that a batch across two pools has like lengths too.
+        for group in sorted(
+            groups[start : start + pool], key=attrgetter("length"), reverse=start // pool % 2 == 1
+        )
+    ]
+    batches = list(cut(ordered, batch_size))
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _groups(examples: Examples, per_video: int, random: np.random.Generator) -> Iterator[Group]:
+    for clip, captions in examples.by_clip.items():
+        shuffled = [captions[index] for index in random.permutation(len(captions))]
+        shuffled.sort(key=lambda example: len(example.words))
+        count = math.ceil(len(shuffled) / per_video)
+        for part in range(count):
+            start, end = (len(shuffled) * edge // count for edge in (part, part + 1))
+            yield Group(clip, shuffled[start:end])
+
+
+def _periods(epoch: float, after: int, every: int) -> int:
+    return max(0, int(epoch) - after) // every
