@@ -33,8 +33,9 @@ def clip_pictures(
     count: int = 4,
     short_side: int = 128,
     flow: FlowSettings | None = None,
+    folder_fps: float | None = None,
 ) -> Pictures:
-    video = Video(path.name, path, (Segment(path.name, start, end),))
+    video = Video(path.name, path, (Segment(path.name, start, end),), folder_fps)
     request = FrameRequest("rgb", short_side, count=count)
     stills = DecodedTrack(video, request, threads=1)
     indices = clip_indices(video.segments, stills.seconds, request).get(path.name)

@@ -9,7 +9,7 @@ from posvc.datasets.clips import Video
 from posvc.settings.video import FrameRequest
 from posvc.store import hdf5
 from posvc.store.frames import Frame, StoredFrames
-from posvc.video.decode import VideoReader
+from posvc.video.decode import open_reader
 from posvc.video.limits import BadVideo
 from posvc.video.sampling import track_times
 
@@ -29,7 +29,7 @@ class DecodedTrack:
     def __init__(self, video: Video, request: FrameRequest, threads: int) -> None:
         if video.path is None:
             raise BadVideo(f"The file of video {video.id} is missing. Add it to the videos folder.")
-        self._reader = VideoReader(video.path, request, threads)
+        self._reader = open_reader(video.path, request, threads, video.folder_fps)
         self.seconds = self._reader.seconds
         self._times = track_times(video.segments, self.seconds, request)
         self.length = len(self._times)

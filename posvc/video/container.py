@@ -1,52 +1,76 @@
-"""Opening a video file, and nothing but that file."""
+"""Opening a video file, and nothing but that file, and reading the packets of its picture."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.packet import Packet
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from posvc.video.limits import MAX_SECONDS, BadVideo, check_duration, check_size
+from posvc.video.limits import MAX_SECONDS, BadVideo, blame, check_duration, check_size
 from posvc.video.truncation import is_truncated
 
 # FFmpeg picks a demuxer by content, and those for playlists open whatever the content names.
 # None of these does.
 OPEN_OPTIONS = {
-    "format_whitelist": "mov,avi,matroska,gif,mpegts,mpeg,flv,asf,ogg",
+    "format_whitelist": "mov,avi,matroska,gif,mpegts,mpeg,flv,asf,ogg,mxf",
     "protocol_whitelist": "file",
 }
-CONTAINERS = "MP4, MOV, AVI, MKV, WebM, GIF, MPEG, FLV, WMV or Ogg"
+CONTAINERS = "MP4, MOV, AVI, MKV, WebM, GIF, MPEG, FLV, WMV, Ogg or MXF"
+# MPEG and FLV do not list their tracks, and FFmpeg looks for them in the first seconds only.
+LONG_SEARCH = {"analyzeduration": str(600 * av.time_base), "probesize": str(100 * 2**20)}
+COMPARED_PACKETS = 500
+THUMBNAIL_SHARE = 0.1  # of the packets of the busiest track
+RESYNC_BYTES = 2**16  # how far FFmpeg looks for the next MPEG-TS packet before it says "again"
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    """An open container, and the track that is its video."""
+
+    path: Path
+    container: InputContainer
+    stream: VideoStream
+
+    @property
+    def pixel_aspect(self) -> float:
+        return float(self.stream.sample_aspect_ratio or 1)
+
+    @property
+    def tick(self) -> float:
+        """The unit of timestamps, in seconds."""
+        return float(self.stream.time_base or 0)
+
+    @property
+    def header_seconds(self) -> float:
+        """The duration that the header claims, or 0 if it claims none."""
+        if self.stream.duration and self.stream.time_base:
+            return float(self.stream.duration * self.stream.time_base)
+        return (self.container.duration or 0) / av.time_base
+
+    def is_format(self, *names: str) -> bool:
+        return self.container.format.name.partition(",")[0] in names
+
+    def packets(self) -> Iterator[Packet]:
+        return _demux(self.container, [self.stream])
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The checked container and its video stream. FFmpeg's errors in the block become BadVideo."""
-    try:
+def open_video(path: Path) -> Iterator[VideoFile]:
+    """The checked file. Any error in the block becomes BadVideo, unless the machine caused it."""
+    with blame(path):
         _check_file(path)
-        with _open_container(path) as container:
-            stream = _video_stream(path, container)
-            check_size(path, stream.width, stream.height, pixel_aspect(stream))
-            if header_seconds(container, stream) > MAX_SECONDS:
+        with _open_file(path) as file:
+            check_size(path, file.stream.width, file.stream.height, file.pixel_aspect)
+            if file.header_seconds > MAX_SECONDS:
                 _check_true_duration(path)
-            yield container, stream
-    except MemoryError:
-        raise  # the machine's fault, so the video must not be recorded as bad
-    except (av.FFmpegError, OSError) as error:
-        raise BadVideo(f"{path} cannot be read ({error.strerror}). Get a new copy.") from error
-
-
-def pixel_aspect(stream: VideoStream) -> float:
-    return float(stream.sample_aspect_ratio or 1)
-
-
-def header_seconds(container: InputContainer, stream: VideoStream) -> float:
-    """The duration that the header claims, or 0 if it claims none."""
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return (container.duration or 0) / av.time_base
+            yield file
 
 
 def _check_file(path: Path) -> None:
@@ -58,11 +82,24 @@ def _check_file(path: Path) -> None:
         raise BadVideo(f"{path} is truncated: it ends before its container does. Get a new copy.")
 
 
-def _open_container(path: Path) -> InputContainer:
+@contextmanager
+def _open_file(path: Path) -> Iterator[VideoFile]:
+    for search in ({}, LONG_SEARCH):
+        with _open_container(path, search) as container:
+            tracks = [s for s in _picture_tracks(container) if s.codec_context and s.width]
+            if tracks:
+                track = tracks[0] if len(tracks) == 1 else _main_track(path, search, tracks)
+                yield VideoFile(path, container, track)
+                return
+            if search:
+                raise _no_picture(path, container)
+
+
+def _open_container(path: Path, search: dict[str, str]) -> InputContainer:
     try:
         # An absolute path cannot be taken for a protocol, as `concat:a.mp4` would be.
         return av.open(
-            str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace"
+            str(path.absolute()), container_options=OPEN_OPTIONS | search, metadata_errors="replace"
         )
     except (av.ArgumentError, av.InvalidDataError, av.EOFError) as error:
         raise BadVideo(
@@ -71,21 +108,50 @@ def _open_container(path: Path) -> InputContainer:
         ) from error
 
 
-def _video_stream(path: Path, container: InputContainer) -> VideoStream:
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams:
+def _picture_tracks(container: InputContainer) -> list[VideoStream]:
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
+def _no_picture(path: Path, container: InputContainer) -> BadVideo:
+    tracks = _picture_tracks(container)
+    if not tracks:
         content = "only sound" if container.streams.audio else "no video"
-        raise BadVideo(f"{path} holds {content}. Get a copy with its picture.")
-    if streams[0].codec_context is None:
-        raise BadVideo(f"{path} has a codec that PyAV cannot decode. Convert it to H.264.")
-    return streams[0]
+        return BadVideo(f"{path} holds {content}. Get a copy with its picture.")
+    if tracks[0].codec_context is None:
+        return BadVideo(f"{path} has a codec that PyAV cannot decode. Convert it to H.264.")
+    return BadVideo(f"{path} has no frame that decodes. Get a new copy.")
+
+
+def _main_track(path: Path, search: dict[str, str], tracks: list[VideoStream]) -> VideoStream:
+    """The first track that is more than a cover or a few thumbnails, marked as such or not."""
+    with _open_container(path, search) as container:
+        indices = {track.index for track in tracks}
+        packets = _demux(container, [s for s in container.streams.video if s.index in indices])
+        counts = Counter(packet.stream_index for packet in islice(packets, COMPARED_PACKETS))
+    enough = max(2, THUMBNAIL_SHARE * max(counts.values(), default=0))
+    return next((track for track in tracks if counts[track.index] >= enough), tracks[0])
+
+
+def _demux(container: InputContainer, streams: list[VideoStream]) -> Iterator[Packet]:
+    """The packets that the file holds, without the dummies that PyAV adds at its end.
+
+    Making the dummies can fail if a track began in mid-file (PyAV issue 692).
+    """
+    for _attempt in range(container.size // RESYNC_BYTES + 1):
+        try:
+            for packet in container.demux(streams):
+                if not packet.buffer_ptr:
+                    break
+                yield packet
+        except av.BlockingIOError:
+            continue
+        return
 
 
 def _check_true_duration(path: Path) -> None:
     """A header may be wrong, so jump to the end and see, without reading all that is before."""
-    with _open_container(path) as container:
-        stream = _video_stream(path, container)
-        start, unit = stream.start_time or 0, float(stream.time_base or 0)
-        container.seek(start + int(header_seconds(container, stream) / unit), stream=stream)
-        for packet in container.demux(stream):
-            check_duration(path, ((packet.pts or packet.dts or 0) - start) * unit)
+    with _open_file(path) as file:
+        start = file.stream.start_time or 0
+        file.container.seek(start + int(file.header_seconds / file.tick), stream=file.stream)
+        for packet in file.packets():
+            check_duration(path, ((packet.pts or packet.dts or 0) - start) * file.tick)

@@ -1,13 +1,28 @@
 """Decoded frames as upright 8-bit arrays of one size, with square pixels."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 import numpy as np
 from av.sidedata.sidedata import Type
 from av.video.frame import VideoFrame
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
 from numpy.typing import NDArray
 
 from posvc.settings.video import FrameRequest
+from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
+
+Frame = NDArray[np.uint8]
+Plane = NDArray[np.float32]
+ToRgb = Callable[[Plane, Plane, Plane], list[Plane]]
 
 PIXEL_FORMATS = {"rgb": "rgb24", "grey": "gray"}
 # FFmpeg's default, so that stills have the very pixels that OpenCV and most extractors see.
@@ -20,18 +35,44 @@ RATE_SCALING = (
     | Interpolation.BITEXACT
 )
 
+# Colour matrices by their numbers in ITU-T H.273.
+BT709, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CL, DERIVED, DERIVED_CL = (
+    1,
+    2,
+    3,
+    8,
+    9,
+    10,
+    12,
+    13,
+)
+FFMPEG_MATRICES = {0, BT709, UNSPECIFIED, 4, 5, 6, 7, BT2020}
+# A matrix that is "derived from the primaries" is one of the named ones, for these primaries.
+DERIVED_MATRICES = {
+    (DERIVED, ColorPrimaries.BT709): BT709,
+    (DERIVED, ColorPrimaries.BT2020): BT2020,
+    (DERIVED_CL, ColorPrimaries.BT2020): BT2020_CL,
+}
+HDR_TRANSFERS = {ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67}
+ALPHA, BETA = 1.0993, 0.0181  # of BT.2020's transfer function
+
 
 class Converter:
     """Takes size and orientation from a video's first frame, and holds later frames to them."""
 
-    def __init__(self, first: VideoFrame, pixel_aspect: float, request: FrameRequest) -> None:
+    def __init__(
+        self, path: Path, first: VideoFrame, pixel_aspect: float, request: FrameRequest
+    ) -> None:
+        self._path = path
         self._width, self._height = scaled_size(first.width * pixel_aspect, first.height, request)
         self._format = PIXEL_FORMATS[request.colour]
         self._scaling = RATE_SCALING if request.fps else STILL_SCALING
         self._transposed, self._row_step, self._column_step = _orientation(first)
         self._reformatter = VideoReformatter()
 
-    def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
+    def __call__(self, frame: VideoFrame) -> Frame:
+        if frame.colorspace not in FFMPEG_MATRICES:
+            frame = self._from_rare_matrix(frame)
         pixels = self._reformatter.reformat(
             frame,
             self._width,
@@ -44,6 +85,65 @@ class Converter:
         if self._transposed:
             pixels = pixels.swapaxes(0, 1)
         return np.ascontiguousarray(pixels[:: self._row_step, :: self._column_step], np.uint8)
+
+    def _from_rare_matrix(self, frame: VideoFrame) -> VideoFrame:
+        """The same picture in a form that FFmpeg's scaler takes."""
+        matrix = DERIVED_MATRICES.get((frame.colorspace, frame.color_primaries), frame.colorspace)
+        if matrix == RESERVED or frame.format.is_rgb or len(frame.format.components) < 3:
+            matrix = UNSPECIFIED
+        if matrix in FFMPEG_MATRICES:
+            frame.colorspace = matrix
+            return frame
+        if matrix == YCGCO:
+            return self._through(frame, _ycgco, chroma_levels=219)
+        if matrix == BT2020_CL and frame.color_trc not in HDR_TRANSFERS:
+            return self._through(frame, _constant_luminance, chroma_levels=224)
+        raise BadVideo(
+            f"{self._path} has a colour matrix that posvc cannot convert (number {matrix} in "
+            "ITU-T H.273). Convert it to BT.709."
+        )
+
+    def _through(self, frame: VideoFrame, to_rgb: ToRgb, chroma_levels: int) -> VideoFrame:
+        """FFmpeg scales the planes as they are, being told that the matrix stays the same."""
+        full = frame.color_range == ColorRange.JPEG
+        levels = ColorRange.JPEG if full else ColorRange.MPEG
+        scaled = frame.reformat(
+            self._width,
+            self._height,
+            "yuv444p16le",
+            src_colorspace=Colorspace.ITU601,
+            dst_colorspace=Colorspace.ITU601,
+            src_color_range=levels,
+            dst_color_range=levels,
+            interpolation=self._scaling,
+            threads=1,
+        )
+        luma, *chroma = np.moveaxis(scaled.to_ndarray().astype(np.float32) / 256, -1, 0)
+        luma = luma / 255 if full else (luma - 16) / 219
+        first, second = ((plane - 128) / (255 if full else chroma_levels) for plane in chroma)
+        rgb = np.stack(to_rgb(luma, first, second), -1).clip(0, 1)
+        return VideoFrame.from_ndarray(np.rint(255 * rgb).astype(np.uint8), "rgb24")
+
+
+def _ycgco(luma: Plane, green: Plane, orange: Plane) -> list[Plane]:
+    return [luma - green + orange, luma + green, luma - green - orange]
+
+
+def _constant_luminance(luma: Plane, cb: Plane, cr: Plane) -> list[Plane]:
+    """BT.2020, table 4: luminance is summed in linear light, so green is found there."""
+    blue = luma + cb * np.where(cb <= 0, 1.9404, 1.5816)
+    red = luma + cr * np.where(cr <= 0, 1.7184, 0.9936)
+    green = (_to_light(luma) - 0.2627 * _to_light(red) - 0.0593 * _to_light(blue)) / 0.6780
+    return [red, _to_signal(green), blue]
+
+
+def _to_light(signal: Plane) -> Plane:
+    curve = ((signal.clip(0) + ALPHA - 1) / ALPHA) ** (1 / 0.45)
+    return np.where(signal < 4.5 * BETA, signal / 4.5, curve)
+
+
+def _to_signal(light: Plane) -> Plane:
+    return np.where(light < BETA, 4.5 * light, ALPHA * light.clip(0) ** 0.45 - (ALPHA - 1))
 
 
 def _orientation(frame: VideoFrame) -> tuple[bool, int, int]:

@@ -1,10 +1,14 @@
-"""Quick facts about a video, from its header."""
+"""Quick facts about a video, from its header and at most its first packets."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from posvc.video.container import header_seconds, open_video, pixel_aspect
-from posvc.video.limits import BadVideo
+from posvc.video.container import VideoFile, open_video
+from posvc.video.frame_folder import FrameFolder
+from posvc.video.limits import BadVideo, blame
+from posvc.video.timeline import mean_rate
+
+RATE_PACKETS = 1000
 
 
 @dataclass(frozen=True)
@@ -14,20 +18,34 @@ class VideoFacts:
     width: int
     height: int
     seconds: float
+    fps: float  # the mean, pauses included
 
 
-def probe(path: Path) -> VideoFacts:
-    with open_video(path) as (container, stream):
-        width = round(stream.width * pixel_aspect(stream))
-        return VideoFacts(width, stream.height, header_seconds(container, stream))
+def probe(path: Path, folder_fps: float | None = None) -> VideoFacts:
+    """`folder_fps` is the rate to assume if `path` is a folder of numbered frames."""
+    with blame(path):
+        if path.is_dir():
+            folder = FrameFolder(path, folder_fps)
+            first = folder.frame(0)
+            return VideoFacts(first.width, first.height, folder.seconds, folder.fps)
+    with open_video(path) as file:
+        width = round(file.stream.width * file.pixel_aspect)
+        return VideoFacts(width, file.stream.height, file.header_seconds, _fps(file))
 
 
-def video_problem(path: Path | None) -> str | None:
-    """Why a file cannot be used, as far as that shows without decoding it."""
+def video_problem(path: Path | None, folder_fps: float | None = None) -> str | None:
+    """Why a video cannot be used, as far as that shows without decoding it."""
     if path is None:
         return "The video file is missing."
     try:
-        probe(path)
+        probe(path, folder_fps)
     except BadVideo as error:
         return str(error)
     return None
+
+
+def _fps(file: VideoFile) -> float:
+    """Only MP4 and MOV list every frame. Other headers give a nominal rate, or none."""
+    if file.is_format("mov") and file.stream.average_rate:
+        return float(file.stream.average_rate)
+    return mean_rate(file, RATE_PACKETS)

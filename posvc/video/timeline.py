@@ -2,77 +2,191 @@
 
 import heapq
 import math
+from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
-from av.video.frame import VideoFrame
+import av
+import numpy as np
+from av.packet import Packet
+from av.video.frame import PictureType, VideoFrame
+from numpy.typing import NDArray
 
-from posvc.video.container import header_seconds, open_video
-from posvc.video.limits import BadVideo, check_duration
+from posvc.video.container import VideoFile, open_video
+from posvc.video.limits import MAX_DAMAGED, BadVideo, check_duration, check_size, is_machine_fault
 from posvc.video.truncation import ends_in_zeros
+
+TimedFrame = tuple[float, VideoFrame]
 
 MAX_REORDER = 16  # the most frames that H.264 and HEVC may hold back
 FALLBACK_RATE = 25
+PAUSE = 2.5  # a frame that stays for more than this many usual periods
+RESTART_SECONDS = 1  # timestamps that fall by less are only sloppy
 
 
 @dataclass(frozen=True)
 class Timeline:
-    origin: float  # the first timestamp, which becomes time 0
+    origin: float  # the timestamp of the first picture, which becomes time 0
     seconds: float
+    period: float  # the mean time between frames, pauses apart
     packets: int
-
-    @property
-    def mean_period(self) -> float:
-        return self.seconds / self.packets
 
 
 def read_timeline(path: Path) -> Timeline:
-    """One pass over the packets, which decodes none."""
-    first, last, end, packets = math.inf, -math.inf, -math.inf, 0
-    with open_video(path) as (container, stream):
-        unit = float(stream.time_base or 0)
-        period = 1 / float(stream.guessed_rate or FALLBACK_RATE)
-        # AVI stores only the order of decoding, and FFmpeg guesses `pts` from it.
-        lacks_pts = container.format.name == "avi"
-        for packet in container.demux(stream):
-            stamp = packet.dts if lacks_pts or packet.pts is None else packet.pts
-            if not packet.size or packet.is_discard or (stamp is None and not packets):
-                continue
-            time = end if stamp is None else stamp * unit
-            duration = (packet.duration or 0) * unit or period
-            if time < last - max(1, 2 * MAX_REORDER * duration):
-                raise BadVideo(
-                    f"{path} has timestamps that start again, as when files are joined end to "
-                    "end. Encode it anew."
-                )
-            first, last, end = min(first, time), max(last, time), max(end, time + duration)
-            packets += 1
-            check_duration(path, end - first)
-        if end - first < header_seconds(container, stream) - 2 * period and ends_in_zeros(path):
+    """One pass over the packets. Only a file that may not begin with a picture is decoded."""
+    with open_video(path) as file:
+        times, end, begins_whole = _scan(file, None)
+        period = _period(times, end)
+        if end - times[0] < file.header_seconds - 2 * period and ends_in_zeros(path):
             raise BadVideo(f"{path} is truncated: its end is blank. Get a new copy.")
-    if not packets:
-        raise BadVideo(f"{path} has no frames. Get a new copy.")
-    return Timeline(first, end - first, packets)
+    origin = float(times[0])
+    if not begins_whole:
+        with open_video(path) as file:
+            origin, _ = next(timed_frames(file, period, len(times)))
+    return Timeline(origin, max(end - origin, period), period, len(times))
 
 
-def repair_times(
-    frames: Iterable[VideoFrame], period: float, depth: int
-) -> Iterator[tuple[float, VideoFrame]]:
+def mean_rate(file: VideoFile, packets: int) -> float:
+    """Frames a second over the first `packets` packets."""
+    times, end, _ = _scan(file, packets)
+    return len(times) / (end - float(times[0]))
+
+
+def timed_frames(file: VideoFile, period: float, packets: int) -> Iterator[TimedFrame]:
     """Keep the decoder's order, and deal the frames' timestamps out to them in rising order.
 
     An AVI with B-frames comes out in the right order but stamped 1, 3, 2, 5, 4. No stamp strays
-    further than `depth` frames.
+    further than the decoder may hold a frame back.
     """
+    depth = MAX_REORDER if file.stream.codec_context.has_b_frames else 0
     waiting: deque[VideoFrame] = deque()
     times: list[float] = []
     latest = -period
-    for frame in frames:
-        time = latest + period if frame.pts is None else frame.time
+    for frame in _decode(file, MAX_DAMAGED * packets):
+        time = latest + period if frame.pts is None else frame.pts * file.tick
         latest = max(latest, time)
         heapq.heappush(times, time)
         waiting.append(frame)
         if len(waiting) > depth:
             yield heapq.heappop(times), waiting.popleft()
     yield from zip(sorted(times), waiting, strict=True)
+
+
+def _stamped_packets(file: VideoFile) -> Iterator[Packet]:
+    """AVI has no `pts`: a frame is shown when the packet is due that drives it from the decoder."""
+    packets = file.packets()
+    if not file.is_format("avi"):
+        yield from packets
+        return
+    held = deque(islice(packets, int(file.stream.codec_context.reorder_depth)))
+    stamp = held[-1].dts if held else None
+    for packet in packets:
+        held.append(packet)
+        held[0].pts = stamp = packet.dts
+        yield held.popleft()
+    for packet in held:
+        packet.pts = stamp = None if stamp is None else stamp + _avi_step(file, packet)
+        yield packet
+
+
+def _avi_step(file: VideoFile, packet: Packet) -> int:
+    return max(packet.duration or 1, round(_nominal_period(file) / file.tick))
+
+
+def _nominal_period(file: VideoFile) -> float:
+    return 1 / float(file.stream.guessed_rate or FALLBACK_RATE)
+
+
+def _scan(file: VideoFile, limit: int | None) -> tuple[NDArray[np.float64], float, bool]:
+    """The frames' sorted times, when the last one ends, and whether a keyframe is the first."""
+    tick, nominal = file.tick, _nominal_period(file)
+    stamps, decode_stamps = array("d"), array("d")
+    first, last, hold, opening = math.inf, -math.inf, nominal, None
+    for packet in islice(_stamped_packets(file), limit):
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None and not stamps:
+            continue
+        time = last + hold if stamp is None else stamp * tick
+        if opening is None:
+            opening = time if packet.is_keyframe else math.inf
+        if packet.is_discard:
+            continue
+        stamps.append(time)
+        if packet.dts is not None:
+            decode_stamps.append(packet.dts * tick)
+        if time >= last:
+            last, hold = time, max(packet.duration or 0, 0) * tick or nominal
+        first = min(first, time)
+        check_duration(file.path, last - first)
+    if opening is None or not stamps:
+        raise BadVideo(f"{file.path} has no frames. Get a new copy.")
+    if file.is_format("mpeg", "mpegts", "flv"):  # these store `dts`, which is never reordered
+        _check_rising(file.path, decode_stamps, 0)
+    else:
+        _check_rising(file.path, stamps, MAX_REORDER)
+    times = np.sort(stamps)
+    if stamps[-1] != last:
+        hold = _confirmed_hold(file, times, hold)
+    check_duration(file.path, last + hold - first)
+    return times, last + hold, opening <= first
+
+
+def _check_rising(path: Path, stamps: Sequence[float], depth: int) -> None:
+    """Reordering moves a frame by `depth` places at most, however long a pause among them lasts."""
+    latest = sorted(stamps[: depth + 1])
+    for stamp in stamps[depth + 1 :]:
+        if stamp < latest[0] - RESTART_SECONDS:
+            raise BadVideo(
+                f"{path} has timestamps that start again, as when files are joined end to end. "
+                "Encode it anew."
+            )
+        heapq.heappushpop(latest, stamp)
+
+
+def _confirmed_hold(file: VideoFile, times: NDArray[np.float64], hold: float) -> float:
+    """MP4 gives durations in the order of decoding, so a pause can be written on another frame."""
+    usual = float(np.median(np.diff(times)))
+    if not 0 < PAUSE * usual < hold:
+        return hold
+    return min(hold, max(usual, file.header_seconds - float(times[-1] - times[0])))
+
+
+def _period(times: NDArray[np.float64], end: float) -> float:
+    gaps = np.diff(times, append=end)
+    return float(gaps[gaps <= PAUSE * np.median(gaps[gaps > 0])].mean())
+
+
+def _decode(file: VideoFile, allowed_damage: float) -> Iterator[VideoFrame]:
+    """The frames from the first whole picture on, in the order in which they are shown."""
+    keyframe: float | None = None  # the first one's timestamp
+    started, damaged = False, 0
+    # An empty packet means "as before", and None drains the decoder.
+    for packet in chain((p for p in _stamped_packets(file) if p.size), [None]):
+        if keyframe is None and packet is not None and packet.is_keyframe:
+            keyframe = -math.inf if packet.pts is None else packet.pts
+        try:
+            frames = file.stream.decode(packet)
+        except av.FFmpegError as error:
+            if is_machine_fault(error):
+                raise
+            # After a cut, what comes before the first keyframe is expected to fail.
+            frames, damaged = [], damaged + (started or keyframe is not None)
+        if damaged > allowed_damage:
+            raise BadVideo(f"{file.path} is damaged: too much fails to decode. Get a new copy.")
+        for frame in frames:
+            check_size(file.path, frame.width, frame.height, file.pixel_aspect)
+            started = started or _is_whole(frame, keyframe)
+            if started:
+                yield frame
+    if not started:
+        raise BadVideo(f"{file.path} has no frame that decodes. Get a new copy.")
+
+
+def _is_whole(frame: VideoFrame, keyframe: float | None) -> bool:
+    """Some decoders paint the changes onto grey when a cut has taken the picture before them."""
+    if frame.key_frame or frame.pict_type == PictureType.I:
+        return True
+    return keyframe is not None and (frame.pts is None or frame.pts >= keyframe)

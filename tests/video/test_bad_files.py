@@ -24,7 +24,7 @@ def assert_refused(path, reason):
 def test_a_good_file_has_no_problem(tmp_path):
     path = encode(tmp_path / "a.mp4", cards())
     assert video_problem(path) is None
-    assert probe(path) == VideoFacts(96, 64, 2.0)
+    assert probe(path) == VideoFacts(96, 64, 2.0, 10)
 
 
 def test_missing_empty_and_foreign_files(tmp_path):
