@@ -37,3 +37,4 @@ class Video:
     path: Path | None
     segments: tuple[Segment, ...]
     folder_fps: float | None = None  # set only where `path` is a folder of numbered frames
+    content: str | None = None  # a digest of its bytes, so that a shard can tell what changed

@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
 from posvc.backbones.load import load_backbone, precision_problem, resolve_precision
 from posvc.backbones.runner import ClipFailure, ClipFeatures
 from posvc.datasets.clips import Video
@@ -15,10 +13,12 @@ from posvc.extraction.clips import ClipEncoder, streamed_tracks
 from posvc.extraction.flow import choose_backend
 from posvc.extraction.imported import import_clips
 from posvc.extraction.tracks import clip_ids, stored_tracks
+from posvc.files import digest
+from posvc.progress import ProgressBar
 from posvc.settings.features import FeatureRecipe
 from posvc.store.features import add_clip
 from posvc.store.hdf5 import Header, Kind
-from posvc.store.parts import Parts, resumable
+from posvc.store.parts import Keys, Parts, resumable
 
 
 def feature_shard(
@@ -31,11 +31,12 @@ def feature_shard(
     precision_choice: Path,
     key: str,
     threads: int,
+    old: Path | None = None,
 ) -> None:
     """`source` is the shard's file of frames or flow, or None to stream from the videos."""
     clips = clip_ids(videos)
     if saved := recipe.backbone.path:
-        with resumable(key, sequences, maps) as parts:
+        with resumable(_keys(videos, key), [sequences, maps], old) as parts:
             results = import_clips(saved, [clip for clip in clips if clip not in parts], recipe)
             _store(results, clips, parts, recipe, {"weights": "imported"}, sequences, maps)
         return
@@ -55,10 +56,19 @@ def feature_shard(
             "precision": backbone.precision,
             "flow_backend": backend,
         }
-        parts = stack.enter_context(resumable((key, producer), sequences, maps))
+        keys = _keys(videos, digest([key, producer]))
+        parts = stack.enter_context(resumable(keys, [sequences, maps], old))
         spool = None if source else parts.folder / ".spool"
         results = ClipEncoder(recipe, backbone, open_track, spool).encode(videos, done=parts)
         _store(results, clips, parts, recipe, producer, sequences, maps)
+
+
+def _keys(videos: Sequence[Video], key: str) -> Keys:
+    return {
+        segment.clip: digest([key, video.content, video.folder_fps, segment])
+        for video in videos
+        for segment in video.segments
+    }
 
 
 def _choose_precision(precision: str, choice: Path) -> str:
@@ -80,7 +90,7 @@ def _store(
 ) -> None:
     failures = {}
     done = sum(clip in parts for clip in clips)
-    for result in tqdm(results, recipe.name, len(clips), initial=done, unit="clip"):
+    for result in ProgressBar(results, recipe.name, len(clips), initial=done, unit="clip"):
         if isinstance(result, ClipFailure):
             failures[result.id] = result.reason
             continue

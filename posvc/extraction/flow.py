@@ -27,6 +27,7 @@ def flow_shard(
     backend_choice: Path,
     key: str,
     threads: int,
+    old: Path | None = None,
 ) -> None:
     """`frames` is the shard's file of grey frames, or None to decode the videos."""
     backend = choose_backend(settings, backend_choice)
@@ -38,7 +39,8 @@ def flow_shard(
         def open_flow(video: Video) -> Track:
             return FlowTrack(open_grey(video), backend, settings.median, threads)
 
-        store_tracks(videos, open_flow, "flow", settings, {"flow_backend": backend}, output, key)
+        producer = {"flow_backend": backend}
+        store_tracks(videos, open_flow, "flow", settings, producer, output, key, old)
 
 
 def choose_backend(settings: FlowSettings, choice: Path) -> str:

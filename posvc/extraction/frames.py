@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import av
-from tqdm import tqdm
 
 from posvc.datasets.clips import Video
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, clip_ids
+from posvc.files import digest
+from posvc.progress import ProgressBar
 from posvc.settings.video import FrameRequest
 from posvc.store.frames import write_frames
 from posvc.store.hdf5 import Header, Kind
@@ -17,11 +18,17 @@ from posvc.video.limits import BadVideo
 
 
 def decode_shard(
-    videos: Sequence[Video], request: FrameRequest, output: Path, key: str, threads: int
+    videos: Sequence[Video],
+    request: FrameRequest,
+    output: Path,
+    key: str,
+    threads: int,
+    old: Path | None = None,
 ) -> None:
+    """`key` sums up the settings and the code. `old` is a folder with the shard's last version."""
     open_track = partial(DecodedTrack, request=request, threads=threads)
     producer = {"decoder": f"PyAV {av.__version__}"}
-    store_tracks(videos, open_track, "frames", request, producer, output, key)
+    store_tracks(videos, open_track, "frames", request, producer, output, key, old)
 
 
 def store_tracks(
@@ -32,13 +39,15 @@ def store_tracks(
     producer: Mapping[str, str],
     output: Path,
     key: str,
+    old: Path | None,
 ) -> None:
     """Store each video's whole track, and record the videos that fail."""
     failures: dict[str, str] = {}
-    with resumable((key, producer), output) as parts:
+    keys = {v.id: digest([key, producer, v.content, v.folder_fps, v.segments]) for v in videos}
+    with resumable(keys, [output], old) as parts:
         waiting = [video for video in videos if video.id not in parts]
         done = len(videos) - len(waiting)
-        for video in tqdm(waiting, kind, len(videos), initial=done, unit="video"):
+        for video in ProgressBar(waiting, kind, len(videos), initial=done, unit="video"):
             try:
                 track = open_track(video)
                 with parts.create(video.id) as part:

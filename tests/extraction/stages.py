@@ -41,17 +41,17 @@ def recipe_for(inputs, steps=4):
     return FeatureRecipe(inputs, backbone, steps, 2, "auto", frames, flow)
 
 
-def make_shard(folder, videos, recipe, keep="all", key="key"):
+def make_shard(folder, videos, recipe, keep="all", key="key", old=None):
     """`keep` is all, flow or features, as in the config."""
     source, choices = None, (folder / "backend.json", folder / "precision.json")
     if keep == "all":
         source = folder / "frames.h5"
-        decode_shard(videos, recipe.frames, source, key, 1)
+        decode_shard(videos, recipe.frames, source, key, 1, old)
     if recipe.flow and keep != "features":
-        flow_shard(videos, recipe.flow, source, folder / "flow.h5", choices[0], key, 1)
+        flow_shard(videos, recipe.flow, source, folder / "flow.h5", choices[0], key, 1, old)
         source = folder / "flow.h5"
     outputs = folder / "sequences.h5", folder / "maps.h5"
-    feature_shard(videos, recipe, source, *outputs, *choices, key, 1)
+    feature_shard(videos, recipe, source, *outputs, *choices, key, 1, old)
     return outputs
 
 

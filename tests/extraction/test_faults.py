@@ -1,10 +1,12 @@
-"""A shard carries on at the clip after a kill or a full disk."""
+"""A shard computes no clip twice: after a kill, a full disk, or a change to other clips."""
 
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -141,3 +143,32 @@ def test_changed_settings_resume_nothing(tmp_path, videos, opened):
     decode_shard(videos, request, output, "new", 1)
     assert opened == ["0", "1", "2", "3"]
     assert not leftovers(tmp_path)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_only_new_and_replaced_videos_are_computed(tmp_path, videos, opened, stage):
+    inputs, keep = STAGES[stage]
+    recipe, old = recipe_for(inputs), tmp_path / "old"
+    make_shard(old, videos[:3], recipe, keep)
+    replaced = replace(videos[1], path=videos[0].path, content="other")
+    now = [videos[0], replaced, videos[3]]
+    opened.clear()
+    make_shard(tmp_path / "new", now, recipe, keep, old=old)
+    assert opened == ["0", "3"]  # the replaced one now has the file of video 0
+    make_shard(tmp_path / "afresh", now, recipe, keep)
+    np.testing.assert_equal(*(contents(tmp_path / f / f"{stage}.h5") for f in ("new", "afresh")))
+
+
+@pytest.mark.parametrize("reason", ["forced", "other settings", "damaged"])
+def test_the_old_shard_is_not_trusted_blindly(tmp_path, videos, opened, reason):
+    request, old = recipe_for("video").frames, tmp_path / "old"
+    decode_shard(videos[:2], request, tmp_path / "frames.h5", "key", 1)
+    old.mkdir()
+    shutil.move(tmp_path / "frames.h5", old)
+    if reason == "damaged":
+        (old / "frames.h5").write_bytes((old / "frames.h5").read_bytes()[:2000])
+    now = videos[:2] if reason == "forced" else videos[:1]
+    opened.clear()
+    key = "other" if reason == "other settings" else "key"
+    decode_shard(now, request, tmp_path / "frames.h5", key, 1, old)
+    assert opened == [video.path.stem for video in now]
