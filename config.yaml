@@ -41,6 +41,7 @@ dataset_defaults:
   splits: [val, test] # what is scored. Tables use test if it is listed; tune with [val]
   experiments: []
   tables: [main]
+  custom_metrics: {} # your own, such as {Recall: recall.py:word_recall}; see docs/extending.md
   gallery: 12 # clips in the report
   precision: auto # of the backbones; or float32, bfloat16, float16
   judge: {type: stanza} # tags the captions of the control table; it must read context

@@ -87,7 +87,7 @@ class Captioner:
 
     def explain(self, captions: Sequence[Caption], page: AnyPath) -> None:
         """Write a web page that shows what the model did at each word of its `captions`."""
-        from posvc.report.explain import write_explanation
+        from posvc.report.page import write_explanation
 
         recipes = (_recipe(stream) for stream in self._members[0].recipe.streams)
         flow = next((recipe.flow for recipe in recipes if recipe.flow), None)

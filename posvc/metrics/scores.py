@@ -3,7 +3,7 @@
 Corpus BLEU and METEOR are not means over clips: they are functions of summed counts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from posvc.files import read_versioned, write_versioned
+from posvc.settings.tables import METRICS
 
 Floats = NDArray[np.float64]
 
-METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 _KIND, _VERSION = "scores", 1
 _STATISTICS = ("bleu", "meteor", "rouge", "cider")
 
@@ -35,6 +35,7 @@ class Scores:
     meteor: Floats
     rouge: Floats
     cider: Floats
+    custom: dict[str, Floats] = field(default_factory=dict)  # the user's metrics, by name
 
     @cached_property
     def corpus(self) -> dict[str, float]:
@@ -43,7 +44,7 @@ class Scores:
 
     @cached_property
     def per_clip(self) -> dict[str, Floats]:
-        return _metrics(self.bleu, _summable(self.meteor), self.rouge, self.cider)
+        return _metrics(self.bleu, _summable(self.meteor), self.rouge, self.cider) | self.custom
 
     def resampled(self, weights: ArrayLike) -> dict[str, Floats]:
         """Each corpus metric (samples,), given how often each sample draws each clip.
@@ -53,12 +54,14 @@ class Scores:
         draws = np.asarray(weights, dtype=np.float64)  # (samples, clips)
         size = draws.sum(axis=1)
         counts = draws @ self.bleu, draws @ _summable(self.meteor)
-        return _metrics(*counts, draws @ self.rouge / size, draws @ self.cider / size)
+        custom = {name: draws @ values / size for name, values in self.custom.items()}
+        return _metrics(*counts, draws @ self.rouge / size, draws @ self.cider / size) | custom
 
 
 def write_scores(path: Path, scores: Scores) -> None:
     content = {
         "clips": scores.clips,
+        "custom": list(scores.custom),  # in order, which the sorted keys below lose
         "corpus": scores.corpus,
         "per_clip": {metric: values.tolist() for metric, values in scores.per_clip.items()},
         "statistics": {name: getattr(scores, name).tolist() for name in _STATISTICS},
@@ -68,8 +71,9 @@ def write_scores(path: Path, scores: Scores) -> None:
 
 def read_scores(path: Path) -> Scores:
     stored = read_versioned(path, _KIND, _VERSION)
-    arrays = (np.array(stored["statistics"][name], dtype=np.float64) for name in _STATISTICS)
-    return Scores(tuple(stored["clips"]), *arrays)
+    arrays = {name: np.array(stored["statistics"][name], np.float64) for name in _STATISTICS}
+    custom = {name: np.array(stored["per_clip"][name]) for name in stored.get("custom", ())}
+    return Scores(tuple(stored["clips"]), **arrays, custom=custom)
 
 
 def _metrics(bleu: Floats, meteor: Floats, rouge: Floats, cider: Floats) -> dict[str, Floats]:

@@ -10,25 +10,33 @@ import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
 from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words
 from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
+from posvc.metrics.custom import clip_values
+from posvc.metrics.java import run_java, tool_file
 from posvc.metrics.meteor import meteor_statistics
 from posvc.metrics.predictions import read_predictions
 from posvc.metrics.scores import Floats, Scores, write_scores
-from posvc.metrics.tokenizer import tokenize
+from posvc.settings.tables import CustomMetric
+
+_TOKENIZER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
+_PUNCTUATION = frozenset(PUNCTUATIONS)
 
 Predictions = Sequence[tuple[str, str]]
 References = Mapping[str, Sequence[str]]
 
 
-def score_file(predictions: Path, corpus: Path, output: Path) -> None:
-    """Score the clips that have a prediction."""
+def score_file(
+    predictions: Path, corpus: Path, output: Path, metrics: Sequence[CustomMetric] = ()
+) -> None:
+    """Score the clips that have a prediction, by the standard metrics and by `metrics`."""
     references = {clip.id: clip.captions for clip in read_corpus(corpus)}
     predicted = read_predictions(predictions)
     check_predictions(predicted, references, predictions, corpus)
-    write_scores(output, score_captions(dict(predicted), references))
+    write_scores(output, score_captions(dict(predicted), references, metrics))
 
 
 def check_predictions(
@@ -54,7 +62,9 @@ def check_predictions(
                 )
 
 
-def score_captions(predicted: Mapping[str, str], references: References) -> Scores:
+def score_captions(
+    predicted: Mapping[str, str], references: References, metrics: Sequence[CustomMetric] = ()
+) -> Scores:
     clips = tuple(sorted(predicted))
     if len(clips) == 1:
         logging.getLogger(__name__).warning(
@@ -62,13 +72,26 @@ def score_captions(predicted: Mapping[str, str], references: References) -> Scor
             "them. Score several clips together."
         )
     written = [references[clip] for clip in clips]
-    tokenised = iter(tokenize([*chain.from_iterable(written), *map(predicted.__getitem__, clips)]))
-    theirs = [list(islice(tokenised, len(captions))) for captions in written]
+    captions = [predicted[clip] for clip in clips]
+    custom = {metric.name: clip_values(metric, clips, captions, written) for metric in metrics}
+    tokenised = iter(tokenize([*chain.from_iterable(written), *captions]))
+    theirs = [list(islice(tokenised, len(texts))) for texts in written]
     ours = list(tokenised)
     with ThreadPoolExecutor(1) as pool:
         meteor = pool.submit(meteor_statistics, ours, theirs)
         bleu, rouge, cider = word_statistics(ours, theirs)
-    return Scores(clips, bleu, np.array(meteor.result()), rouge, cider)
+    return Scores(clips, bleu, np.array(meteor.result()), rouge, cider, custom)
+
+
+def tokenize(captions: Sequence[str]) -> list[str]:
+    """pycocoevalcap's tokenizer, through a pipe: its own wrapper writes into its install folder."""
+    # A line break of any kind would hand every later caption to the wrong clip.
+    lines = [" ".join(caption.split()) for caption in captions]
+    answers = run_java(tool_file(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}"), _TOKENIZER, lines)
+    return [
+        " ".join(word for word in answer.rstrip().split(" ") if word not in _PUNCTUATION)
+        for answer in answers
+    ]
 
 
 def word_statistics(

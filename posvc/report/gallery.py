@@ -1,7 +1,9 @@
 """Small pictures of a few clips, made by a job of their own so that the report needs no decoder."""
 
+import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,17 @@ from PIL import Image
 
 from posvc.datasets.clips import Video
 from posvc.errors import PosvcError
-from posvc.extraction.gallery import clip_pictures
-from posvc.report.pictures import Strip, data_address, write_strips
+from posvc.files import read_versioned, write_versioned
 from posvc.settings.video import FlowSettings
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A clip's frames and flow as data addresses, or the reason why it has none."""
+
+    frames: list[str]
+    flow: list[str]
+    problem: str
 
 
 def make_gallery(videos: Sequence[Video], flow: FlowSettings | None, output: Path) -> None:
@@ -29,6 +39,8 @@ def clip_strip(
     start: float | None = None,
     end: float | None = None,
 ) -> Strip:
+    from posvc.extraction.gallery import clip_pictures  # the decoder, which the page does without
+
     if path is None:
         return Strip([], [], "This clip has no video file.")
     try:
@@ -36,6 +48,19 @@ def clip_strip(
     except PosvcError as error:
         return Strip([], [], str(error))
     return Strip(list(map(_jpeg, pictures.frames)), list(map(_jpeg, pictures.flow)), "")
+
+
+def write_strips(path: Path, strips: Mapping[str, Strip]) -> None:
+    write_versioned(path, "gallery", 1, {"clips": strips})
+
+
+def read_strips(path: Path) -> dict[str, Strip]:
+    stored = read_versioned(path, "gallery", 1)["clips"]
+    return {clip: Strip(**strip) for clip, strip in stored.items()}
+
+
+def data_address(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def _jpeg(pixels: np.ndarray) -> str:

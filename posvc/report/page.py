@@ -1,22 +1,24 @@
-"""report.html: tables, gallery, curves, times and provenance in one file that opens offline."""
+"""The HTML pages: report.html, and the per-word pictures of `posvc caption --explain`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import read_corpus
-from posvc.files import read_versioned
+from posvc.errors import PosvcError
+from posvc.files import read_versioned, write_text
 from posvc.report import curves
+from posvc.report.gallery import Strip, clip_strip, data_address, read_strips
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.inputs import ReportJob, Run
-from posvc.report.pictures import Strip, data_address, read_strips
-from posvc.report.provenance import as_yaml, describe, library_versions
-from posvc.report.render import write_page
+from posvc.report.provenance import as_yaml, describe, library_versions, stage_time
 from posvc.report.stored import Caption, read_captions
 from posvc.report.tables.layout import Table, read_table
-from posvc.report.timings import stage_time
+from posvc.settings.video import FlowSettings
 from posvc.text.tagged import tagger_name
 
 
@@ -39,7 +41,7 @@ def write_report(job: ReportJob, output: Path) -> None:
     for run in job.runs:
         experiments.setdefault(run.experiment, []).append(run)
     clips = read_corpus(job.corpus)
-    write_page(
+    _write_page(
         output,
         "report.html",
         dataset=job.dataset,
@@ -55,6 +57,35 @@ def write_report(job: ReportJob, output: Path) -> None:
         versions=library_versions(),
         settings=as_yaml(job.settings),
     )
+
+
+def write_explanation(
+    videos: Sequence[tuple[Path, Mapping[str, Any]]], flow: FlowSettings | None, output: Path
+) -> None:
+    """Each video comes with the trace of a caption, and may come several times."""
+    traces: dict[Path, list[Mapping[str, Any]]] = {}
+    for path, trace in videos:
+        traces.setdefault(path, []).append(trace)
+    cards = [
+        (path.name, clip_strip(path, flow), [(trace, word_pictures(trace)) for trace in found])
+        for path, found in traces.items()
+    ]
+    try:
+        _write_page(output, "explain.html", cards=cards)
+    except OSError as error:
+        raise PosvcError(f"Cannot write {output} ({error.strerror}). Name another file.") from error
+
+
+def _write_page(output: Path, template: str, **values: object) -> None:
+    """Every value is escaped, and a page loads nothing from outside."""
+    environment = Environment(
+        loader=PackageLoader("posvc.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_text(output, environment.get_template(template).render(values))
 
 
 def _with_figure(path: Path) -> tuple[Table, str | None]:

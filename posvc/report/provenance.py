@@ -1,15 +1,17 @@
-"""What made the results: models, weights, settings and library versions."""
+"""What made the results: models, weights, settings and library versions, and the time it took."""
 
+import csv
 import json
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import distributions
+from pathlib import Path
 
 import yaml
 
 from posvc.files import read_versioned, to_json
-from posvc.report.inputs import Run
+from posvc.report.inputs import Run, Timing
 from posvc.report.stored import Backbone, read_backbones, read_recipe
 
 LIBRARIES = (
@@ -28,6 +30,23 @@ class ModelFacts:
     recipe: str  # as YAML
 
 
+@dataclass(frozen=True)
+class StageTime:
+    stage: str
+    jobs: int
+    timed_jobs: int
+    seconds: float  # summed over the timed jobs
+    peak_megabytes: float | None
+
+    @property
+    def duration(self) -> str:
+        if self.seconds < 100:
+            return f"{self.seconds:.1f} s"
+        if self.seconds < 6000:
+            return f"{self.seconds / 60:.1f} min"
+        return f"{self.seconds / 3600:.1f} h"
+
+
 def describe(runs: Sequence[Run]) -> ModelFacts:
     """The runs are those of one experiment."""
     first = runs[0]
@@ -41,6 +60,23 @@ def describe(runs: Sequence[Run]) -> ModelFacts:
         devices=sorted({stage["device"] for stage in stages}),
         recipe=as_yaml({key: recipe[key] for key in ("settings", "streams", "provenance")}),
     )
+
+
+def stage_time(timing: Timing) -> StageTime:
+    records = [_record(file) for file in timing.files]
+    seconds = [record["s"] for record in records if "s" in record]
+    peak = max((record["max_rss"] for record in records if record.get("max_rss")), default=None)
+    return StageTime(timing.stage, len(records), len(seconds), sum(seconds), peak)
+
+
+def _record(file: Path) -> dict[str, float]:
+    """The numbers in a benchmark file. Snakemake writes NA or a dash for what it missed."""
+    if not file.exists():
+        return {}
+    with file.open(encoding="utf-8", newline="") as lines:
+        row = next(csv.DictReader(lines, delimiter="\t"), {})
+    fields = {name: row.get(name) or "" for name in ("s", "max_rss")}
+    return {name: float(text) for name, text in fields.items() if text[:1].isdigit()}
 
 
 def library_versions() -> dict[str, str]:

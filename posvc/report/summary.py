@@ -10,7 +10,7 @@ from posvc.report.stored import read_backbones, read_captions
 
 SHOWN_CLIPS = 3
 SHOWN_EXPERIMENTS = 4
-SHOWN_METRICS = ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+HIDDEN_METRICS = ("Bleu_1", "Bleu_2", "Bleu_3")
 PLACES = {
     "report.html": "tables, curves and a gallery; open it in a browser",
     "scores.csv": "every score",
@@ -32,12 +32,15 @@ def summarise(
 
 
 def _scores(scoreboard: Path) -> list[str]:
-    rows = [["experiment", "seed", "split", *SHOWN_METRICS]]
     with scoreboard.open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file):
-            figures = [f"{float(row[metric]):.1f}".rjust(len(metric)) for metric in SHOWN_METRICS]
-            rows.append([row["experiment"], row["seed"], row["split"], *figures])
-    return _aligned(rows)
+        header, *lines = csv.reader(file)
+    shown = [place for place, name in enumerate(header) if name not in HIDDEN_METRICS]
+    for line in lines:
+        line[3:] = [
+            (f"{float(figure):.1f}" if figure else "n/a").rjust(len(name))
+            for name, figure in zip(header[3:], line[3:], strict=True)
+        ]
+    return _aligned([[line[place] for place in shown] for line in (header, *lines)])
 
 
 def _random_weights(runs: Sequence[Run]) -> list[str]:

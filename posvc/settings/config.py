@@ -10,7 +10,7 @@ from posvc.settings.families import BUILT_IN, ModelSettings
 from posvc.settings.features import Precision
 from posvc.settings.search import SearchSettings
 from posvc.settings.source import SourceSettings
-from posvc.settings.tables import TableSettings
+from posvc.settings.tables import CustomMetric, TableSettings
 from posvc.settings.text import TaggerSettings, TextSettings
 from posvc.settings.training import Stages
 from posvc.settings.video import FlowSettings, FrameSettings
@@ -50,6 +50,7 @@ class DatasetSettings(SourceSettings):
     splits: tuple[Literal["val", "test"], ...]
     experiments: Names
     tables: Names
+    custom_metrics: dict[str, str | None]
     gallery: Natural
     streams: Streams
     steps: Steps
@@ -67,6 +68,13 @@ class DatasetSettings(SourceSettings):
         super().__post_init__()
         if not self.splits:
             raise ValueError("'splits' is empty. Name val, test or both.")
+        _ = self.metrics  # checks their names
+
+    @property
+    def metrics(self) -> tuple[CustomMetric, ...]:
+        """The user's own metrics, which are scored beside the standard ones."""
+        named = self.custom_metrics.items()
+        return tuple(CustomMetric.from_config(name, place) for name, place in named if place)
 
     @property
     def source(self) -> SourceSettings:

@@ -1,6 +1,7 @@
 """From the user's config to checked settings, and the work that they ask for."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -14,7 +15,7 @@ from posvc.settings.features import FeatureRecipe
 from posvc.settings.overlay import overlay
 from posvc.settings.parse import parse, pick
 from posvc.settings.reading import plain_config, read_yaml
-from posvc.settings.tables import TableSettings
+from posvc.settings.tables import METRICS, TableSettings
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
 LONGEST_NAME = 150
@@ -98,6 +99,7 @@ def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
     for table_name, table in tables.items():
         for row in table.rows:
             _check_row(table_name, table, known[row])
+    _check_metrics(name, settings, tables)
     return Study(name, settings, {name: known[name] for name in names}, tables)
 
 
@@ -113,6 +115,18 @@ def _check_row(name: str, table: TableSettings, experiment: Experiment) -> None:
                 f"Table {name} takes single models that {ability}. "
                 f"Remove the row '{experiment.name}'."
             )
+
+
+def _check_metrics(name: str, dataset: DatasetSettings, tables: dict[str, TableSettings]) -> None:
+    for metric in dataset.metrics:
+        if not os.path.isfile(metric.file):  # noqa: PTH113 (Path's raises on an overlong name)
+            raise PosvcError(
+                f"There is no file {metric.file}. Correct custom_metrics.{metric.name} of {name}."
+            )
+    known = dict.fromkeys([*METRICS, *(metric.name for metric in dataset.metrics)])
+    for table_name, table in tables.items():
+        for column in table.metrics or ():
+            pick(known, column, "metric", f"table {table_name} on {name}")
 
 
 def _select(names: Names, known: Mapping[str, object], what: str) -> list[str]:

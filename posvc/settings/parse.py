@@ -36,9 +36,10 @@ def pick(known: Mapping[str, T], name: str, what: str, where: str = "") -> T:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     names = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    lowered = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=0.5)
     if nearest:
-        return f"Did you mean '{nearest[0]}'?"
+        return f"Did you mean '{lowered[nearest[0]]}'?"
     return f"Choose from: {', '.join(names)}."
 
 

@@ -18,6 +18,12 @@ MOST_DIGITS = 18
 
 _TOO_MANY = f"holds over {MOST_VALUES:,} values once its aliases are written out. Use fewer."
 _TOO_DEEP = f"is nested over {MOST_LEVELS} levels deep, or an alias holds itself. Flatten it."
+_CURES = {  # by what stands on the line of a syntax error, or on the one before
+    "```": "Remove the lines of ``` around it.",
+    "\xa0": "It has a no-break space, as text copied from a web page may. Type a plain one.",
+    "\t": "Write spaces in place of tabs.",
+    " // ": "JSON has no comments, and YAML's begin with #.",
+}
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -36,9 +42,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     # PyYAML lets these through from an impossible date, or from a tag such as `!!int x`.
     except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
         raise PosvcError(f"Cannot read a value in {path} ({error}). Put it in quotes.") from None
-    if not isinstance(content, dict | None):
+    if not isinstance(content, dict):
         raise PosvcError(f"{path} must hold keys and values, such as 'dataset: msvd'.")
-    return plain_config(content or {}, str(path))
+    return plain_config(content, str(path))
 
 
 def plain_config(config: Mapping[Any, Any], source: str = "The config") -> dict[str, Any]:
@@ -155,9 +161,8 @@ def _mappings(root: yaml.Node | None, path: Path) -> Iterator[yaml.MappingNode]:
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:
     mark = error.problem_mark or error.context_mark
     number = mark.line if mark else 0
-    line = "".join(text.splitlines()[number : number + 1])
+    line = " ".join(["", *text.splitlines()[max(0, number - 1) : number + 1]])
     problem = ", ".join(filter(None, (error.context, error.problem)))
     cure = "Check its indentation, and put text that holds ': ' or '\\' in single quotes."
-    if "\t" in line:
-        cure = "Write spaces in place of tabs."
+    cure = next((own for sign, own in _CURES.items() if sign in line), cure)
     return f"{path}, line {number + 1}, is not valid YAML or JSON ({problem[:200]}). {cure}"

@@ -1,15 +1,44 @@
-"""What a table holds: its rows, the steps that it tests, and the figures that were published."""
+"""What a table holds: its metrics, rows and tests, and the figures that were published."""
 
+import os
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from posvc.settings.base import Count, Settings
 
 TableKind = Literal["scores", "tags", "study", "control"]
-Metric = Literal["Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr"]
 Figures = tuple[float | None, ...]  # one a column, x 100; None where the paper gives none
 
+METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 STUDY_COLUMNS = ("Preferred", "No preference")
+
+
+# A metric's name heads a column of scores.csv and of each table's CSV, beside these.
+_OTHER_COLUMNS = re.compile(
+    r"experiment|seeds?|split|label|source|dataset|backbones|clips|note|.*_(sd|low|high|p)"
+)
+
+
+@dataclass(frozen=True)
+class CustomMetric(Settings):
+    """A function in the user's Python file, under the name that its column gets."""
+
+    name: str
+    file: Path
+    function: str
+
+    @classmethod
+    def from_config(cls, name: str, place: str) -> "CustomMetric":
+        file, _, function = place.rpartition(":")
+        if not (file.endswith(".py") and function.isidentifier()):
+            raise ValueError(f"name the metric {name} as file.py:function, not as '{place}'.")
+        if name in METRICS or _OTHER_COLUMNS.fullmatch(name):
+            raise ValueError(f"'{name}' could be taken for another column. Rename the metric.")
+        if not re.fullmatch(r"\w[\w.+@-]*", name):
+            raise ValueError(f"rename the metric '{name}' with letters, digits and _ . + @ - only.")
+        return cls(name, Path(os.path.expanduser(file)), function)  # noqa: PTH111 (it never raises)
 
 
 @dataclass(frozen=True)
@@ -19,7 +48,7 @@ class RowSettings(Settings):
     label: str
     against: str | None = None  # the row that this one is tested against
     published: dict[str, Figures] | None = None
-    misprint: dict[str, Metric] | None = None
+    misprint: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +58,7 @@ class TableSettings(Settings):
     title: str
     kind: TableKind
     rows: dict[str, RowSettings]
-    metrics: tuple[Metric, ...] | None = None  # scores
+    metrics: tuple[str, ...] | None = None  # scores: of METRICS, or custom ones
     competitors: dict[str, dict[str, Figures]] | None = None
     pairs: Count | None = None  # study: how many pairs of captions the sheet holds
 
@@ -46,8 +75,13 @@ class TableSettings(Settings):
         self._check_figures()
 
     @property
-    def published_columns(self) -> tuple[str, ...]:
+    def columns(self) -> tuple[str, ...]:
         return STUDY_COLUMNS if self.kind == "study" else self.metrics or ()
+
+    @property
+    def published_columns(self) -> tuple[str, ...]:
+        """Custom metrics take no published figure, so one can be added to a paper's table."""
+        return tuple(column for column in self.columns if column in METRICS + STUDY_COLUMNS)
 
     def _check_steps(self) -> None:
         for name, row in self.rows.items():
@@ -66,6 +100,9 @@ class TableSettings(Settings):
         groups = [row.published or {} for row in self.rows.values()]
         groups += (self.competitors or {}).values()
         columns = self.published_columns
+        for row in self.rows.values():
+            for metric in set((row.misprint or {}).values()) - set(METRICS):
+                raise ValueError(f"misprint names '{metric}'. Choose from: {', '.join(METRICS)}.")
         for name, figures in (item for group in groups for item in group.items()):
             if len(figures) != len(columns):
                 raise ValueError(

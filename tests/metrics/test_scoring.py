@@ -14,7 +14,7 @@ from posvc.datasets.corpus import write_corpus
 from posvc.datasets.references import read_references
 from posvc.errors import PosvcError
 from posvc.metrics import java as java_tools
-from posvc.metrics import meteor, tokenizer
+from posvc.metrics import meteor, scoring
 from posvc.metrics.evaluate import score_predictions
 from posvc.metrics.scores import METRICS, read_scores
 from posvc.metrics.scoring import score_captions, score_file
@@ -122,7 +122,7 @@ def test_line_breaks_a_comma_locale_and_spaces_in_paths_change_nothing(
         shutil.copy(java_tools.tool_file(name), installed / name)
     (installed / "meteor/data").symlink_to(java_tools.tool_file("meteor/data"))
     touched = {folder: folder.stat().st_mtime_ns for folder in installed.iterdir()}
-    for module in (meteor, tokenizer):
+    for module in (meteor, scoring):
         monkeypatch.setattr(module, "tool_file", installed.joinpath)
     monkeypatch.setattr("tempfile.tempdir", str(installed))
     monkeypatch.setenv("_JAVA_OPTIONS", "-Duser.language=de -Duser.country=DE")

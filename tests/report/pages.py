@@ -4,9 +4,9 @@ import re
 from html.parser import HTMLParser
 
 from posvc.files import write_text, write_versioned
+from posvc.report.gallery import Strip, write_strips
 from posvc.report.inputs import ReportJob, Timing
 from posvc.report.page import write_report
-from posvc.report.pictures import Strip, write_strips
 from posvc.text.tagged import write_tagged
 from tests.report.results import AWKWARD, Results
 

@@ -7,10 +7,9 @@ from PIL import Image
 
 from posvc.datasets.clips import Clip, Segment, Video
 from posvc.errors import PosvcError
-from posvc.report.explain import write_explanation
-from posvc.report.gallery import make_gallery
+from posvc.report.gallery import make_gallery, read_strips
 from posvc.report.inputs import gallery_clips
-from posvc.report.pictures import read_strips
+from posvc.report.page import write_explanation
 from posvc.settings.video import FlowSettings
 from tests.report.pages import ASGN_TRACE, GFN_TRACE, Page
 from tests.report.results import AWKWARD

@@ -47,6 +47,10 @@ REFUSED = {
     "date": ("a: 2020-13-45", "Put it in quotes"),
     "NUL": ('a: "\\0"', "stands for no character, at 'a'"),
     "tab": ("a:\n\tb: 1", "line 2, is not valid YAML or JSON"),
+    "no-break space": ("a:\xa01\nb: 2", "no-break space"),
+    "fence": ("```yaml\na: 1\n```", "Remove the lines of ```"),
+    "JSON comment": ('{\n// why\n"a": 1}', "JSON has no comments"),
+    "empty": ("# nothing", "must hold keys and values"),
     "code": ("a: !!python/name:os.getcwd", "could not determine a constructor"),
     "list": ("- a", "must hold keys and values"),
 }

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posvc.metrics.scores import METRICS, Scores
+from posvc.metrics.scores import Scores
 
 DRAWS = 2000
+# With fewer, the draws miss most of what other clips could give: two clips that both favour one
+# model would make p as small as it can be.
+FEWEST_CLIPS = 20
 DRAWS_AT_ONCE = 200  # bounds memory on large splits
 
 
@@ -52,7 +55,7 @@ def estimate(seeds: Sequence[Scores], clips: Sequence[str]) -> dict[str, Estimat
     ]
     return {
         metric: Estimate(float(whole[metric][0]), np.concatenate([b[metric] for b in batches]))
-        for metric in METRICS
+        for metric in whole
     }
 
 
@@ -65,4 +68,5 @@ def _mean_scores(
         weights = np.zeros((len(counts), len(position)))
         weights[:, [position[clip] for clip in clips]] = counts
         results.append(scores.resampled(weights))
-    return {metric: 100 * np.mean([r[metric] for r in results], axis=0) for metric in METRICS}
+    shared = [metric for metric in results[0] if all(metric in result for result in results)]
+    return {metric: 100 * np.mean([r[metric] for r in results], axis=0) for metric in shared}

@@ -1,14 +1,43 @@
-"""The job that makes one table."""
+"""The job that makes one table, and the lines of each kind of table but the human study."""
 
-from posvc.files import write_text
-from posvc.report.inputs import TableJob, table_files
-from posvc.report.spreadsheet import write_csv
-from posvc.report.tables.control import control_table
-from posvc.report.tables.layout import write_table
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from posvc.inference.control_results import ControlResults, ControlRow, read_control
+from posvc.errors import PosvcError
+from posvc.files import atomic, read_versioned, write_text
+from posvc.metrics.scores import Scores, read_scores
+from posvc.report.inputs import Entry, Run, TableJob, table_files
+from posvc.report.scoreboard import write_csv
+from posvc.report.tables.bootstrap import DRAWS, FEWEST_CLIPS, estimate, shared_clips
+from posvc.report.tables.layout import Cell, Line, Table, write_table
 from posvc.report.tables.markup import to_latex, to_markdown, to_rows
-from posvc.report.tables.scores import score_table
+from posvc.report.tables.sections import assemble, measured_line
 from posvc.report.tables.study import study_table
-from posvc.report.tables.tags import tag_table
+
+SCORE_NOTE = "Scores are x 100, and the standard metrics are pycocoevalcap's."
+INTERVAL_NOTE = (
+    f"Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of the clips. An interval over "
+    "clips does not cover the spread between seeds."
+)
+TEST_NOTE = (
+    "A paired test scores both rows on the same draws; p is two-sided and not corrected for the "
+    "number of tests. It covers the choice of clips, not the luck of a seed."
+)
+FEW_CLIPS_NOTE = f"Lines with fewer than {FEWEST_CLIPS} clips get no interval and no p-value."
+TAG_COLUMNS = {"Accuracy": "accuracy", "Bleu_2": "Bleu_2", "Bleu_3": "Bleu_3", "Bleu_4": "Bleu_4"}
+TAG_NOTE = (
+    "Each tag is predicted from a reference's words so far, by the finished model. Accuracy and "
+    "BLEU (x 100) compare the predicted tags with that reference's own."
+)
+CONTROL_COLUMNS = ("Exact match", "Edit distance", "CIDEr", "CIDEr, shuffled", "Diversity")
+CONTROL_NOTE = (
+    "Exact match is the per cent of captions with the requested tags, and edit distance is counted "
+    "in tags. CIDEr (x 100) is counted on the model's own tokens; shuffled, it scores each caption "
+    "against other clips' references. Diversity is the per cent of distinct captions: among a "
+    "clip's templates, or among the clips for an edit."
+)
 
 
 def make_table(job: TableJob) -> None:
@@ -26,3 +55,131 @@ def make_table(job: TableJob) -> None:
     write_text(files["tex"], to_latex(table))
     write_csv(files["csv"], to_rows(table))
     write_table(files["json"], table)
+
+
+def score_table(job: TableJob) -> Table:
+    seeds = {entry.experiment: [_scores(job, run) for run in entry.runs] for entry in job.entries}
+    measured = [_scored_line(job, entry, seeds[entry.experiment]) for entry in job.entries]
+    steps = [(name, job.settings.rows[name].against) for name in seeds]
+    tests = [_test_line(job, name, base, seeds) for name, base in steps if base and base in seeds]
+    cells = [line.cells[0] for line in (*measured, *tests)]
+    applies = {
+        SCORE_NOTE: True,
+        INTERVAL_NOTE: any(cell.low is not None for cell in cells),
+        TEST_NOTE: any(cell.p is not None for cell in cells),
+        FEW_CLIPS_NOTE: any(cell.low is None for cell in cells),
+    }
+    return assemble(job, job.settings.columns, measured, list(filter(applies.get, applies)), tests)
+
+
+def _scores(job: TableJob, run: Run) -> Scores:
+    scores = read_scores(run.file("scores"))
+    if missing := [metric for metric in job.settings.columns if metric not in scores.corpus]:
+        raise PosvcError(
+            f"Table {job.name} needs {', '.join(missing)}, which {run.scores} lacks. "
+            "Delete that file and run again, so that it is scored afresh."
+        )
+    return scores
+
+
+def _scored_line(job: TableJob, entry: Entry, seeds: Sequence[Scores]) -> Line:
+    clips = shared_clips(seeds)
+    estimates = estimate(seeds, clips)
+    cells = []
+    for metric in job.settings.columns:
+        low, high = estimates[metric].interval
+        cell = Cell.over_seeds([100 * scores.corpus[metric] for scores in seeds])
+        cells.append(replace(cell, low=low, high=high) if len(clips) >= FEWEST_CLIPS else cell)
+    return measured_line(job, entry, cells, len(clips))
+
+
+def _test_line(job: TableJob, name: str, base: str, seeds: Mapping[str, Sequence[Scores]]) -> Line:
+    # A video that one backbone had to skip may still have been scored with another.
+    clips = shared_clips([*seeds[name], *seeds[base]])
+    after, before = estimate(seeds[name], clips), estimate(seeds[base], clips)
+    gains = [after[metric] - before[metric] for metric in job.settings.columns]
+    cells = tuple(Cell(g.value, None, *g.interval, p=g.p_value, signed=True) for g in gains)
+    if len(clips) < FEWEST_CLIPS:
+        cells = tuple(Cell(gain.value, signed=True) for gain in gains)
+    label = f"{job.settings.rows[name].label} minus {job.settings.rows[base].label}"
+    return Line(label, "paired test", job.dataset, cells, name, clips=len(clips))
+
+
+def tag_table(job: TableJob, picture: Path) -> Table:
+    lines = []
+    for entry in job.entries:
+        seeds = [read_versioned(run.file("tags"), "tag-accuracy", 1) for run in entry.runs]
+        cells = [
+            Cell.over_seeds([100 * seed[key] for seed in seeds]) for key in TAG_COLUMNS.values()
+        ]
+        lines.append(measured_line(job, entry, cells, seeds[0]["clips"]))
+    table = assemble(job, list(TAG_COLUMNS), lines, [TAG_NOTE])
+    _draw(table, picture)
+    return replace(table, figure=picture.name)
+
+
+def _draw(table: Table, picture: Path) -> None:
+    from matplotlib.figure import Figure  # slow to import, and only this kind of table draws
+
+    figure = Figure(figsize=(6.4, 3.4), dpi=150, layout="constrained")
+    axes = figure.add_subplot()
+    width = 0.7 / len(table.lines)
+    handles = []
+    for index, line in enumerate(table.lines):
+        places = [column - 0.35 + (index + 0.5) * width for column in range(len(line.cells))]
+        heights = [cell.value or 0 for cell in line.cells]
+        spread = [cell.deviation or 0 for cell in line.cells]
+        bars = axes.bar(places, heights, width, yerr=spread if any(spread) else None)
+        axes.bar_label(bars, fmt="%.1f", padding=2)
+        handles.append(bars[0])
+    axes.set_xticks(range(len(table.columns)), table.column_names)
+    axes.set(ylim=(0, 108), ylabel="x 100")
+    axes.set_title(table.sections[0].heading, fontsize=10, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    labels = [f"{line.label}: {line.backbones}" for line in table.lines]
+    legend = figure.legend(handles, labels, loc="outside lower center", frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    with atomic(picture) as scratch:
+        figure.savefig(scratch, format="png")
+
+
+def control_table(job: TableJob) -> Table:
+    seeds = [[read_control(run.file("control")) for run in entry.runs] for entry in job.entries]
+    lines = [
+        line
+        for entry, results in zip(job.entries, seeds, strict=True)
+        for line in _control_lines(job, entry, results)
+    ]
+    first = seeds[0][0]
+    templates = [row.request for row in first.rows if row.kind == "template" and not row.strict]
+    notes = [
+        f"Each caption is tagged afresh by {first.judge}.",
+        CONTROL_NOTE,
+        f"The commonest training templates: {'; '.join(templates)}.",
+    ]
+    return assemble(job, CONTROL_COLUMNS, lines, notes)
+
+
+def _control_lines(job: TableJob, entry: Entry, seeds: Sequence[ControlResults]) -> Iterator[Line]:
+    blank, unasked = Cell(None), Cell.over_seeds([100 * seed.unasked_cider for seed in seeds])
+    line = measured_line(job, entry, (blank, blank, unasked, blank, blank), seeds[0].clips)
+    yield replace(line, label=f"{line.label}: no request")
+    # A seed lacks a request that it could not put to every clip.
+    requests: dict[str, list[ControlRow]] = {}
+    for row in (row for seed in seeds for row in seed.rows if row.kind != "template"):
+        requests.setdefault(row.request + (", strict" if row.strict else ""), []).append(row)
+    for request, rows in requests.items():
+        yield replace(
+            line, label=f"{line.label}: {request}", cells=_control_cells(rows), seeds=len(rows)
+        )
+
+
+def _control_cells(seeds: Sequence[ControlRow]) -> tuple[Cell, ...]:
+    return (
+        Cell.over_seeds([100 * row.exact for row in seeds]),
+        Cell.over_seeds([row.distance for row in seeds], digits=2),
+        Cell.over_seeds([100 * row.cider for row in seeds]),
+        Cell.over_seeds([100 * row.shuffled_cider for row in seeds]),
+        Cell.over_seeds([100 * row.diversity for row in seeds]),
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from posvc.report.spreadsheet import Value
+from posvc.report.scoreboard import Value
 from posvc.report.tables.layout import Cell, Line, Table
 
 MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$#]")

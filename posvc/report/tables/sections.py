@@ -7,6 +7,7 @@ from posvc.datasets.corpus import read_corpus
 from posvc.report.inputs import Entry, TableJob
 from posvc.report.stored import backbone_names, read_backbones
 from posvc.report.tables.layout import MISPRINT_MARK, Cell, Line, Section, Table
+from posvc.settings.tables import Figures
 
 DATASET_NAMES = {"msvd": "MSVD", "msrvtt": "MSR-VTT", "activitynet": "ActivityNet Captions"}
 SEEDS_NOTE = "With several seeds, a cell is their mean ± standard deviation."
@@ -80,11 +81,14 @@ def _published_line(job: TableJob, experiment: str, dataset: str) -> Line | None
     if figures is None:
         return None
     misprinted = (row.misprint or {}).get(dataset)
-    cells = tuple(
-        Cell(figure, misprint=column == misprinted)
-        for column, figure in zip(job.settings.published_columns, figures, strict=True)
+    return Line(row.label, "published", dataset, _quoted(job, figures, misprinted), experiment)
+
+
+def _quoted(job: TableJob, figures: Figures, misprinted: str | None = None) -> tuple[Cell, ...]:
+    known = dict(zip(job.settings.published_columns, figures, strict=True))
+    return tuple(
+        Cell(known.get(name), misprint=name == misprinted) for name in job.settings.columns
     )
-    return Line(row.label, "published", dataset, cells, experiment)
 
 
 def _quoted_sections(job: TableJob) -> Iterator[Section]:
@@ -111,7 +115,7 @@ def _named(dataset: str) -> str:
 def _competitors(job: TableJob, dataset: str) -> tuple[Line, ...]:
     methods = (job.settings.competitors or {}).get(dataset, {})
     return tuple(
-        Line(label, "published", dataset, tuple(map(Cell, figures)))
+        Line(label, "published", dataset, _quoted(job, figures))
         for label, figures in methods.items()
     )
 
