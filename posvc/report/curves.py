@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from posvc.files import read_versioned
+from posvc.report.stored import read_stages
 from posvc.report.inputs import Run
 
 STAGE_NAMES = {"pos": "POS stage", "xe": "Cross-entropy", "scst": "Self-critical"}
 WIDTH, HEIGHT = 200, 100  # of the plotting area, in SVG units
 
-Point = tuple[float, float]
+Position = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -43,21 +43,21 @@ class Chart:
     title: str
     x: Axis
     y: Axis
-    lines: list[list[Point]]  # one a model, in SVG units
-    kept: list[Point]  # where each model's weights were taken
+    lines: list[list[Position]]  # one a model, in SVG units
+    kept: list[Position]  # where each model's weights were taken
 
 
 def experiment_charts(runs: Sequence[Run]) -> list[Chart]:
     """Loss and validation score for each stage, over all the models of one experiment."""
     stages: dict[str, list[Mapping[str, Any]]] = {}
     for folder in dict.fromkeys(folder for run in runs for folder in run.models):
-        for stage in read_versioned(folder / "history.json", "history", 1)["stages"]:
+        for stage in read_stages(folder):
             stages.setdefault(stage["stage"], []).append(stage)
     charts = []
     for name, histories in stages.items():
         titles = {"loss": "training loss", "score": f"validation {histories[0]['metric']}"}
         for field, title in titles.items():
-            charts.append(_chart(f"{STAGE_NAMES[name]}: {title}", histories, field))
+            charts.append(_chart(f"{STAGE_NAMES.get(name, name)}: {title}", histories, field))
     return [chart for chart in charts if chart]
 
 
@@ -72,7 +72,7 @@ def _chart(title: str, histories: Sequence[Mapping[str, Any]], field: str) -> Ch
     x = Axis(0, max(point["epoch"] for point in points) or 1)
     y = Axis.around([point[field] for point in points])
 
-    def place(point: Mapping[str, float]) -> Point:
+    def place(point: Mapping[str, float]) -> Position:
         across, up = x.share(point["epoch"]), y.share(point[field])
         return round(WIDTH * across, 1), round(HEIGHT * (1 - up), 1)
 

@@ -8,6 +8,7 @@ from typing import Literal
 from posvc.datasets.clips import Clip, Split
 from posvc.files import digest
 from posvc.settings.tables import TableKind, TableSettings
+from posvc.settings.text import TextSettings
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,6 @@ class Entry:
     """The runs behind one row of a table, one a seed."""
 
     runs: tuple[Run, ...]
-    as_published: bool  # dataset, split and backbones are the paper's
 
     @property
     def experiment(self) -> str:
@@ -48,7 +48,8 @@ class TableJob:
     name: str
     settings: TableSettings
     dataset: str
-    published_on: str  # the key of the published figures that belong to this dataset, if any
+    published_on: str  # the dataset's format, which says whose published figures belong to it
+    text: TextSettings  # the dataset's; all else that ran is read from the model folders
     entries: tuple[Entry, ...]  # in the order of the rows
     corpus: Path
     results: Path  # the dataset's results folder
@@ -58,7 +59,7 @@ class TableJob:
 @dataclass(frozen=True)
 class Timing:
     stage: str
-    files: tuple[Path, ...]  # one a job, in Snakemake's benchmark format; some may be missing
+    files: tuple[Path, ...]  # one a job, as Snakemake's `benchmark:` writes it; some may be missing
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class ReportJob:
     dataset: str
     runs: tuple[Run, ...]
     tables: tuple[Path, ...]  # the JSON form of each
+    families: tuple[str, ...]  # each experiment's `family_code`; the report runs no other code
     corpus: Path
     tagged: Path
     gallery: Path

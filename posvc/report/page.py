@@ -1,7 +1,9 @@
 """The HTML pages: report.html, and the per-word pictures of `posvc caption --explain`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from posvc.models.family import load_family
+from posvc.models.recipe import stored_family
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from posvc.report.gallery import Strip, clip_strip, data_address, read_strips
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.inputs import ReportJob, Run
 from posvc.report.provenance import as_yaml, describe, library_versions, stage_time
-from posvc.report.stored import Caption, read_captions
+from posvc.report.stored import Prediction, read_captions
 from posvc.report.tables.layout import Table, read_table
 from posvc.settings.video import FlowSettings
 from posvc.text.tagged import tagger_name
@@ -25,7 +27,7 @@ from posvc.text.tagged import tagger_name
 @dataclass(frozen=True)
 class Answer:
     experiment: str
-    caption: Caption
+    caption: Prediction
     pictures: WordPictures | None
 
 
@@ -56,6 +58,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         tagger=tagger_name(job.tagged),
         versions=library_versions(),
         settings=as_yaml(job.settings),
+        families=[load_family(code) for code in dict.fromkeys(job.families)],
     )
 
 
@@ -108,4 +111,9 @@ def _cards(clips: Sequence[Clip], strips: Mapping[str, Strip], runs: Sequence[Ru
 
 
 def _traces(run: Run) -> Mapping[str, Any]:
-    return read_versioned(run.trace, "traces", 1)["clips"] if run.trace else {}
+    traces = read_versioned(run.trace, "traces", 1)["clips"] if run.trace else {}
+    for trace in traces.values():
+        if "signals" not in trace:  # an earlier release's, so of a built-in family
+            signals = stored_family(run.models[0], trust_code=False).signals
+            trace["signals"] = list(map(asdict, signals))
+    return traces

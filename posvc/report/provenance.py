@@ -10,9 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from posvc.files import read_versioned, to_json
+from posvc.files import to_json
 from posvc.report.inputs import Run, Timing
-from posvc.report.stored import Backbone, read_backbones, read_recipe
+from posvc.report.stored import StreamRecord, read_stages, read_streams
+from posvc.models.recipe import read_recipe
 
 LIBRARIES = (
     *("posvc", "snakemake", "torch", "timm", "transformers", "numpy", "numba", "av"),
@@ -25,7 +26,7 @@ class ModelFacts:
     experiment: str
     seeds: list[int]
     members: int  # of an ensemble
-    backbones: list[Backbone]
+    streams: list[StreamRecord]
     devices: list[str]
     recipe: str  # as YAML
 
@@ -50,15 +51,15 @@ class StageTime:
 def describe(runs: Sequence[Run]) -> ModelFacts:
     """The runs are those of one experiment."""
     first = runs[0]
-    stages = read_versioned(first.models[0] / "history.json", "history", 1)["stages"]
-    recipe = read_recipe(first)
+    stages = read_stages(first.models[0])
+    recipe = read_recipe(first.models[0])
     return ModelFacts(
         experiment=first.experiment,
         seeds=sorted({run.seed for run in runs}),
         members=len(first.models),
-        backbones=read_backbones(first),
+        streams=read_streams(first),
         devices=sorted({stage["device"] for stage in stages}),
-        recipe=as_yaml({key: recipe[key] for key in ("settings", "streams", "provenance")}),
+        recipe=as_yaml({key: getattr(recipe, key) for key in ("settings", "streams", "provenance")}),
     )
 
 

@@ -1,62 +1,77 @@
-"""What a run left on disk, read without torch."""
+"""What a run left on disk, read without torch and without its family's code."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from posvc.files import read_versioned
+from posvc.model_folder import MANIFEST
+from posvc.model_folder import VERSION as MANIFEST_VERSION
+from posvc.models.recipe import read_recipe
 from posvc.report.inputs import Run
+from posvc.settings.backbones import RANDOM_WEIGHTS
 
 
 @dataclass(frozen=True)
-class Caption:
+class Prediction:
     text: str
-    tags: str
+    tags: str  # empty for a model that predicts none
 
 
 @dataclass(frozen=True)
-class Backbone:
+class StreamRecord:
     """A feature stream as the model folder records it: what ran, not what was asked for."""
 
-    name: str
-    weights: str
-    random: bool
-    precision: str
-    flow_backend: str
+    recipe: dict[str, Any]
+    producer: dict[str, Any]
 
-    def __str__(self) -> str:
-        return f"{self.name} (random weights)" if self.random else self.name
+    @property
+    def name(self) -> str:
+        return str(self.recipe["name"])
+
+    @property
+    def backbone(self) -> dict[str, Any]:
+        return dict(self.recipe["backbone"])
+
+    @property
+    def network(self) -> str:
+        """What it is, whatever config calls it."""
+        if self.backbone["type"] == "features":
+            return "imported features"
+        parts = [self.backbone.get("model") or self.backbone["type"]]
+        return " ".join(filter(None, [*parts, *map(self.backbone.get, ("layer", "input"))]))
+
+    @property
+    def weights(self) -> str:
+        return self.producer.get("weights") or ""
+
+    @property
+    def random(self) -> bool:
+        return RANDOM_WEIGHTS in (self.backbone.get("weights"), self.weights)
 
     @property
     def facts(self) -> str:
-        known = {"weights": self.weights, "precision": self.precision, "flow": self.flow_backend}
+        keys = {"weights": "weights", "precision": "precision", "flow": "flow_backend"}
+        known = {name: self.producer.get(key) for name, key in keys.items()}
         return ", ".join(f"{name}: {value}" for name, value in known.items() if value)
 
 
-def read_captions(run: Run) -> dict[str, Caption]:
+def read_captions(run: Run) -> dict[str, Prediction]:
     results = json.loads(run.file("captions").read_bytes())
-    return {item["image_id"]: Caption(item["caption"], item["pos"]) for item in results}
+    return {item["image_id"]: Prediction(item["caption"], item.get("pos", "")) for item in results}
 
 
-def read_recipe(run: Run) -> dict[str, Any]:
+def read_streams(run: Run) -> list[StreamRecord]:
     """An ensemble's members differ only in their seeds, so the first speaks for all."""
-    return read_versioned(run.models[0] / "recipe.json", "recipe", 1)
+    return [StreamRecord(s.recipe, s.producer) for s in read_recipe(run.models[0]).streams]
 
 
-def read_backbones(run: Run) -> list[Backbone]:
-    return [_backbone(**stream) for stream in read_recipe(run)["streams"]]
+def read_stages(model: Path) -> list[dict[str, Any]]:
+    """The history of each stage that trained the model, in order."""
+    return list(read_versioned(model / "history.json", "history", 1)["stages"])
 
 
-def backbone_names(run: Run) -> str:
-    return " + ".join(map(str, read_backbones(run)))
-
-
-def _backbone(recipe: Mapping[str, Any], producer: Mapping[str, Any], **_: object) -> Backbone:
-    return Backbone(
-        name=recipe["name"],
-        weights=producer.get("weights") or "",
-        random=recipe["backbone"].get("weights") == "random",
-        precision=producer.get("precision") or "",
-        flow_backend=producer.get("flow_backend") or "",
-    )
+def read_search(run: Run) -> dict[str, Any]:
+    folder = run.models[0] if len(run.models) == 1 else run.models[0].parent
+    return dict(read_versioned(folder / MANIFEST, "captioner", MANIFEST_VERSION)["search"])

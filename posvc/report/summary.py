@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posvc.datasets.corpus import read_corpus
 from posvc.report.inputs import Run, gallery_clips
-from posvc.report.stored import read_backbones, read_captions
+from posvc.report.stored import read_streams, read_captions
 
 SHOWN_CLIPS = 3
 SHOWN_EXPERIMENTS = 4
@@ -44,7 +44,7 @@ def _scores(scoreboard: Path) -> list[str]:
 
 
 def _random_weights(runs: Sequence[Run]) -> list[str]:
-    names = sorted({found.name for run in runs for found in read_backbones(run) if found.random})
+    names = sorted({found.name for run in runs for found in read_streams(run) if found.random})
     return [f"  These backbones ran with random weights: {', '.join(names)}."] if names else []
 
 

@@ -1,20 +1,18 @@
-"""What every kind of table shares: our lines, and the papers' figures beside or below them."""
+"""What every kind of table shares: our lines, the papers' figures, and notes on what ran."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from posvc.datasets.corpus import read_corpus
 from posvc.report.inputs import Entry, TableJob
-from posvc.report.stored import backbone_names, read_backbones
+from posvc.report.published import BENCHMARKS, backbone_names, differences
+from posvc.report.stored import read_stages, read_streams
 from posvc.report.tables.layout import MISPRINT_MARK, Cell, Line, Section, Table
 from posvc.settings.tables import Figures
 
-DATASET_NAMES = {"msvd": "MSVD", "msrvtt": "MSR-VTT", "activitynet": "ActivityNet Captions"}
-SEEDS_NOTE = "With several seeds, a cell is their mean ± standard deviation."
-PUBLISHED_NOTE = "Published lines are quoted from the paper, x 100, and were not measured here."
-DIFFERENCE_NOTE = (
-    "A difference (measured minus published) is shown only where dataset, split and backbones "
-    "are the paper's. Labels follow the paper; the backbones that ran are those listed."
+PUBLISHED_NOTE = (
+    "Published lines are quoted, x 100, and were not measured here. A difference (measured minus "
+    "published) is shown only for a row that ran as the packaged preset 'paper' has it."
 )
 MISPRINT_NOTE = f"{MISPRINT_MARK} As printed in the paper, where it looks like a misprint."
 
@@ -41,31 +39,55 @@ def assemble(
 ) -> Table:
     split = job.entries[0].runs[0].split
     size = sum(clip.split == split for clip in read_corpus(job.corpus))
-    wanted = min(size, job.settings.pairs or size)
-    ours = [found for line in measured for found in _with_published(job, line, wanted)]
+    clips = {line.experiment: line.clips or 0 for line in measured}
+    changes = {
+        entry.experiment: differences(job, entry.runs[0], clips[entry.experiment])
+        for entry in job.entries
+    }
+    dataset = _published_dataset(job)
+    title = BENCHMARKS[dataset].title if dataset in BENCHMARKS else dataset
+    ours = [
+        found
+        for line in measured
+        for found in _with_published(job, line, dataset, not changes[line.experiment])
+    ]
     heading = f"Measured on {job.dataset}, {split} split of {size:,} clips"
     if len(ours) > len(measured):
-        heading += f"; published on the paper's split of {_named(job.published_on)}"
+        heading += f"; published on the paper's split of {title}"
     sections = [
         Section(heading, tuple(ours)),
         Section("Paired tests", tuple(tests)),
-        *_quoted_sections(job),
+        Section(f"Other methods, published on {title}", _competitors(job, dataset)),
+    ]
+    all_notes = [
+        *_set_up_notes(job, changes),
+        _seeds_note(measured),
+        *notes,
+        *_published_notes([line for section in sections for line in section.lines]),
+        *_provenance_notes(job),
     ]
     kept = tuple(section for section in sections if section.lines)
-    table = Table(job.name, job.settings.title, tuple(columns), kept, tuple(notes))
-    return replace(table, notes=(*notes, *_notes_on(table.lines), *_weights_note(job)))
+    return Table(job.name, job.settings.title, tuple(columns), kept, tuple(all_notes))
 
 
-def _with_published(job: TableJob, line: Line, wanted_clips: int) -> Iterator[Line]:
+def _published_dataset(job: TableJob) -> str:
+    """Figures are keyed by the format of one of the papers' datasets, or by a dataset's name."""
+    keys = {name for row in job.settings.rows.values() for name in row.published or {}}
+    keys.update(job.settings.competitors or {})
+    by_name = job.published_on not in keys and job.published_on not in BENCHMARKS
+    return job.dataset if by_name else job.published_on
+
+
+def _with_published(job: TableJob, line: Line, dataset: str, comparable: bool) -> Iterator[Line]:
     yield line
-    published = _published_line(job, line.experiment, job.published_on)
-    if published is None:
+    row = job.settings.rows[line.experiment]
+    figures = (row.published or {}).get(dataset)
+    if figures is None:
         return
-    yield published
-    entry = next(entry for entry in job.entries if entry.experiment == line.experiment)
-    random = any(backbone.random for backbone in read_backbones(entry.runs[0]))
-    if entry.as_published and not random and line.clips == wanted_clips:
-        cells = tuple(map(_difference, line.cells, published.cells))
+    quoted = _quoted(job, figures, (row.misprint or {}).get(dataset))
+    yield Line(row.label, "published", dataset, quoted, line.experiment)
+    if comparable:
+        cells = tuple(map(_difference, line.cells, quoted))
         yield Line(line.label, "difference", line.dataset, cells, line.experiment)
 
 
@@ -73,43 +95,6 @@ def _difference(ours: Cell, theirs: Cell) -> Cell:
     if ours.value is None or theirs.value is None or theirs.misprint:
         return Cell(None)
     return Cell(ours.value - theirs.value, signed=True)
-
-
-def _published_line(job: TableJob, experiment: str, dataset: str) -> Line | None:
-    row = job.settings.rows[experiment]
-    figures = (row.published or {}).get(dataset)
-    if figures is None:
-        return None
-    misprinted = (row.misprint or {}).get(dataset)
-    return Line(row.label, "published", dataset, _quoted(job, figures, misprinted), experiment)
-
-
-def _quoted(job: TableJob, figures: Figures, misprinted: str | None = None) -> tuple[Cell, ...]:
-    known = dict(zip(job.settings.published_columns, figures, strict=True))
-    return tuple(
-        Cell(known.get(name), misprint=name == misprinted) for name in job.settings.columns
-    )
-
-
-def _quoted_sections(job: TableJob) -> Iterator[Section]:
-    """On the paper's dataset, its competitors. On any other, all that it published, apart."""
-    rows = job.settings.rows.values()
-    datasets = {name for row in rows for name in row.published or {}}
-    datasets.update(job.settings.competitors or {})
-    if job.published_on in datasets:
-        heading = f"Other methods, published on {_named(job.published_on)}"
-        yield Section(heading, _competitors(job, job.published_on))
-        return
-    for dataset in sorted(datasets):
-        own = [_published_line(job, entry.experiment, dataset) for entry in job.entries]
-        yield Section(
-            f"Published on {_named(dataset)}: another dataset, not comparable",
-            (*filter(None, own), *_competitors(job, dataset)),
-        )
-
-
-def _named(dataset: str) -> str:
-    return DATASET_NAMES.get(dataset, dataset)
 
 
 def _competitors(job: TableJob, dataset: str) -> tuple[Line, ...]:
@@ -120,17 +105,50 @@ def _competitors(job: TableJob, dataset: str) -> tuple[Line, ...]:
     )
 
 
-def _notes_on(lines: Sequence[Line]) -> Iterator[str]:
-    cells = [cell for line in lines for cell in line.cells]
-    if any(cell.deviation is not None for cell in cells):
-        yield SEEDS_NOTE
+def _quoted(job: TableJob, figures: Figures, misprint: str | None = None) -> tuple[Cell, ...]:
+    known = dict(zip(job.settings.published_columns, figures, strict=True))
+    return tuple(Cell(known.get(name), misprint=name == misprint) for name in job.settings.columns)
+
+
+def _set_up_notes(job: TableJob, changes: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Each change is said once, with the rows that share it."""
+
+    def named(rows: Sequence[str]) -> str:
+        if len(rows) == len(changes) > 1:
+            return "every row"
+        return ", ".join(job.settings.rows[row].label for row in rows)
+
+    by_rows = defaultdict(list)
+    for phrase in dict.fromkeys(phrase for found in changes.values() for phrase in found):
+        by_rows[tuple(row for row in changes if phrase in changes[row])].append(phrase)
+    for rows in sorted(by_rows, key=len, reverse=True):
+        yield f"Unlike the paper, in {named(rows)}: {'; '.join(by_rows[rows])}."
+    if same := [row for row in changes if not changes[row]]:
+        yield f"The paper's set-up, as the packaged preset 'paper' has it, ran in {named(same)}."
+
+
+def _seeds_note(measured: Sequence[Line]) -> str:
+    counts = sorted({line.seeds or 0 for line in measured})
+    if counts == [1]:
+        return "Each measured line rests on 1 seed, so the spread between seeds is unknown."
+    span = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
+    return f"Measured lines rest on {span} seeds; a cell is their mean ± standard deviation."
+
+
+def _published_notes(lines: Sequence[Line]) -> Iterator[str]:
     if any(line.source == "published" for line in lines):
-        yield f"{PUBLISHED_NOTE} {DIFFERENCE_NOTE}"
-    if any(cell.misprint for cell in cells):
+        yield PUBLISHED_NOTE
+    if any(cell.misprint for line in lines for cell in line.cells):
         yield MISPRINT_NOTE
 
 
-def _weights_note(job: TableJob) -> list[str]:
-    backbones = [backbone for entry in job.entries for backbone in read_backbones(entry.runs[0])]
-    named = {f"{found.name}: {found.weights}": None for found in backbones if found.weights}
-    return [f"Weights. {'; '.join(named)}."] if named else []
+def _provenance_notes(job: TableJob) -> Iterator[str]:
+    steps = []
+    for entry in job.entries:
+        stages = read_stages(entry.runs[0].models[0])
+        counts = ", ".join(f"{s['stage']} {s['points'][-1]['step']:,}" for s in stages)
+        steps.append(f"{job.settings.rows[entry.experiment].label}: {counts}")
+    yield f"Training steps of the first seed. {'; '.join(steps)}. Tagger: {job.text.tagger.type}."
+    streams = [stream for entry in job.entries for stream in read_streams(entry.runs[0])]
+    if named := {f"{each.name}: {each.weights}": None for each in streams if each.weights}:
+        yield f"Weights. {'; '.join(named)}."
