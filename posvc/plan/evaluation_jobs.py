@@ -36,7 +36,12 @@ class EvaluationJobs:
             "score",
             captions.wildcards,
             "posvc.metrics.scoring:score_file",
-            {"predictions": captions.output, "corpus": corpus.output, "output": output},
+            {
+                "predictions": captions.output,
+                "corpus": corpus.output,
+                "output": output,
+                "metrics": self.study.settings.metrics,
+            },
             reads=[captions, corpus],
         )
 

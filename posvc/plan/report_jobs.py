@@ -11,7 +11,6 @@ from posvc.plan import layout
 from posvc.plan.evaluation_jobs import EvaluationJobs
 from posvc.plan.jobs import Job, JobList
 from posvc.plan.model_jobs import PlannedModel
-from posvc.plan.published import as_published
 from posvc.report.inputs import Entry, ReportJob, Run, TableJob, Timing, filled_sheet, gallery_clips
 from posvc.settings.load import Study
 from posvc.settings.tables import TableSettings
@@ -63,15 +62,20 @@ class ReportJobs:
             if model.experiment.name in rows:
                 made = getattr(self.evaluate, field)(model, split)
                 rows[model.experiment.name].append(planned_run(model, split, **{field: made}))
-        entries = tuple(
-            Entry(tuple(each.run for each in runs), as_published(self.study, self.contents, row))
-            for row, runs in rows.items()
-        )
+        entries = tuple(Entry(tuple(each.run for each in runs)) for runs in rows.values())
         results = layout.RESULTS / self.study.name
         sheet = filled_sheet(results, name)
         filled = sheet if table.kind == "study" and sheet.exists() else None
         job = TableJob(
-            name, table, self.study.name, settings.format, entries, corpus.output, results, filled
+            name,
+            table,
+            self.study.name,
+            settings.format,
+            settings.text,
+            entries,
+            corpus.output,
+            results,
+            filled,
         )
         return self.jobs.add(
             "table",
@@ -91,6 +95,7 @@ class ReportJobs:
             dataset=self.study.name,
             runs=tuple(each.run for each in runs),
             tables=tuple(table.output for table in tables),
+            families=tuple(each.family_code for each in self.study.experiments.values()),
             corpus=corpus.output,
             tagged=self.evaluate.text.tagged.output,
             gallery=gallery.output,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from posvc.report.stored import read_stages
 from posvc.report.inputs import Run
+from posvc.report.stored import read_stages
 
 STAGE_NAMES = {"pos": "POS stage", "xe": "Cross-entropy", "scst": "Self-critical"}
 WIDTH, HEIGHT = 200, 100  # of the plotting area, in SVG units

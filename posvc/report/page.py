@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from posvc.models.family import load_family
-from posvc.models.recipe import stored_family
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +11,14 @@ from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_text
+from posvc.models.family import load_family
+from posvc.models.recipe import stored_family
 from posvc.report import curves
 from posvc.report.gallery import Strip, clip_strip, data_address, read_strips
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.inputs import ReportJob, Run
 from posvc.report.provenance import as_yaml, describe, library_versions, stage_time
+from posvc.report.scoreboard import score_rows
 from posvc.report.stored import Prediction, read_captions
 from posvc.report.tables.layout import Table, read_table
 from posvc.settings.video import FlowSettings
@@ -50,6 +51,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         notes=job.notes,
         clips=clips,
         tables=[_with_figure(path) for path in job.tables],
+        scores=score_rows([run for run in job.runs if run.scores]),
         cards=_cards(clips, read_strips(job.gallery), [runs[0] for runs in experiments.values()]),
         charts={name: curves.experiment_charts(runs) for name, runs in experiments.items()},
         plot=(curves.WIDTH, curves.HEIGHT),

@@ -11,9 +11,9 @@ from pathlib import Path
 import yaml
 
 from posvc.files import to_json
+from posvc.models.recipe import read_recipe
 from posvc.report.inputs import Run, Timing
 from posvc.report.stored import StreamRecord, read_stages, read_streams
-from posvc.models.recipe import read_recipe
 
 LIBRARIES = (
     *("posvc", "snakemake", "torch", "timm", "transformers", "numpy", "numba", "av"),
@@ -59,7 +59,9 @@ def describe(runs: Sequence[Run]) -> ModelFacts:
         members=len(first.models),
         streams=read_streams(first),
         devices=sorted({stage["device"] for stage in stages}),
-        recipe=as_yaml({key: getattr(recipe, key) for key in ("settings", "streams", "provenance")}),
+        recipe=as_yaml(
+            {key: getattr(recipe, key) for key in ("settings", "streams", "provenance")}
+        ),
     )
 
 

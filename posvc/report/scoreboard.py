@@ -18,14 +18,18 @@ Value = str | float | None
 
 
 def write_scoreboard(runs: Sequence[Run], output: Path) -> None:
-    """One line for each experiment, seed and split. Custom metrics follow the standard ones."""
+    write_csv(output, score_rows(runs))
+
+
+def score_rows(runs: Sequence[Run]) -> list[list[Value]]:
+    """A header, then a row for each run. Custom metrics follow the standard ones."""
     scores = [read_scores(run.file("scores")).corpus for run in runs]
     metrics = list(dict.fromkeys([*METRICS, *(name for each in scores for name in each)]))
     rows: list[list[Value]] = [["experiment", "seed", "split", *metrics]]
     for run, found in zip(runs, scores, strict=True):
         figures = [round(100 * found[name], 2) if name in found else None for name in metrics]
         rows.append([run.experiment, run.seed, run.split, *figures])
-    write_csv(output, rows)
+    return rows
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Value]]) -> None:

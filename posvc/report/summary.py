@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posvc.datasets.corpus import read_corpus
 from posvc.report.inputs import Run, gallery_clips
-from posvc.report.stored import read_streams, read_captions
+from posvc.report.stored import read_captions, read_streams
 
 SHOWN_CLIPS = 3
 SHOWN_EXPERIMENTS = 4

@@ -135,7 +135,7 @@ def _check_size(text: str, loader: Any, path: Path) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_LEVELS:
             raise PosvcError(f"{path} {_TOO_DEEP}")
-        if len(getattr(event, "value", "")) > MOST_CHARACTERS:
+        if event.start_mark and len(getattr(event, "value", "")) > MOST_CHARACTERS:
             raise PosvcError(
                 f"{path}, line {event.start_mark.line + 1}: a value is over "
                 f"{MOST_CHARACTERS:,} characters. Shorten it."

@@ -76,6 +76,8 @@ def train(
 
     summary = {
         "stage": stage,
+        "training": training,
+        "clips": {"train": len(train_split), "val": len(val_split)},
         "metric": objective.metric,
         "best_step": progress.best.step,
         "seconds": progress.seconds,

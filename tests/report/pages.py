@@ -1,9 +1,12 @@
 """A whole report to test, and a way to see what a page holds."""
 
 import re
+from dataclasses import asdict
 from html.parser import HTMLParser
 
 from posvc.files import write_text, write_versioned
+from posvc.models import asgn
+from posvc.models.family import ATTENTION_OVER_TIME
 from posvc.report.gallery import Strip, write_strips
 from posvc.report.inputs import ReportJob, Timing
 from posvc.report.page import write_report
@@ -12,27 +15,29 @@ from tests.report.results import AWKWARD, Results
 
 NO_TRACE = dict.fromkeys(["tag_probabilities", "module_activations", "sentinel_gate", "attention"])
 GFN_TRACE = NO_TRACE | {
+    "signals": [asdict(ATTENTION_OVER_TIME)],
     "words": AWKWARD[:2],
     "tags": ["ART", "NOUN", "VERB"],
     "tag_names": ["ART", "NOUN", "VERB"],
     "attention": [[0.8, 0.0, 0.2, 0.0], [0.4, 0.2, 0.4, 0.0]],
 }
 ASGN_TRACE = {
+    "signals": list(map(asdict, asgn.FAMILY.signals)),
     "words": ["a", AWKWARD[2]],
     "tags": ["DET", "NOUN"],
     "tag_names": ["DET", "NOUN"],
     "tag_probabilities": [[0.9, 0.1], [0.3, 0.7]],
     "module_activations": [[4.0, 1.0], [0.0, 2.0]],
     "sentinel_gate": [0.25, 0.75],
-    "attention": [[0.5, 0.5], [0.5, 0.5]],
+    "attention": [[0.5, 0.5], [1.0, 0.0]],
 }
 
 
-def make_report(folder, strip=None):
+def make_report(folder, strip=None, first_trace=GFN_TRACE, families=("posvc.models.gfn",)):
     """Awkward text stands wherever a user's text can."""
     truth = {f"clip {text}": f"reference {text}" for text in AWKWARD}
     results, runs = Results(folder, truth), []
-    for name, trace in {"gfn": GFN_TRACE, "asgn": ASGN_TRACE}.items():
+    for name, trace in {"gfn": first_trace, "asgn": ASGN_TRACE}.items():
         path = folder / f"{name}-traces.json"
         write_versioned(path, "traces", 1, {"clips": {f"clip {AWKWARD[0]}": trace}})
         captions = {f"clip {text}": f"{name} says {text}" for text in AWKWARD}
@@ -43,15 +48,17 @@ def make_report(folder, strip=None):
     write_tagged(folder / "tagged.json", "a careful tagger", {})
     write_text(folder / "a.tsv", "s\th:m:s\tmax_rss\n100.5\t0:01:40\t1500.2\n")
     write_text(folder / "b.tsv", "s\th:m:s\tmax_rss\n19.5\t0:00:19\tNA\n")
+    write_text(folder / "d.tsv", "s\th:m:s\tmax_rss\n0.0\t0:00:00\t-\n")
     job = ReportJob(
         dataset="mine",
         runs=tuple(runs),
         tables=(folder / "tables" / "t.json",),
+        families=families,
         corpus=results.corpus,
         tagged=folder / "tagged.json",
         gallery=folder / "gallery.json",
         timings=(
-            Timing("flow", tuple(folder / f"{name}.tsv" for name in "abc")),
+            Timing("flow", tuple(folder / f"{name}.tsv" for name in "abcd")),
             Timing("train", (folder / "missing.tsv",)),
         ),
         notes=(f"note {AWKWARD[0]}",),

@@ -2,19 +2,26 @@
 
 import json
 import random
+from dataclasses import replace
+from functools import cache
 
 from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import write_corpus
 from posvc.files import write_text, write_versioned
 from posvc.metrics.scores import write_scores
+from posvc.model_folder import member_folders
+from posvc.models.recipe import ModelRecipe, Stream, write_recipe
 from posvc.report.inputs import Entry, Run, TableJob, filled_sheet, table_files
 from posvc.report.tables.layout import read_table
 from posvc.report.tables.make import make_table
+from posvc.settings.load import load_config, load_studies
 from posvc.settings.parse import parse
 from posvc.settings.tables import TableSettings
+from posvc.settings.text import TaggerSettings, TextSettings
 from tests.metrics.fake import fake_scores
 
 AWKWARD = ["<script>alert(1)</script>", "50% & up_", "=1+1"]
+TEXT = TextSettings(TaggerSettings("textblob"), 1, 28)
 WORDS = ["man", "dog", "car", "ball", "runs", "jumps", "red", "big", "road", "park", "cat", "fast"]
 
 
@@ -40,7 +47,11 @@ def scores_of(captions, truth):
 
 
 class Results:
-    def __init__(self, folder, truth=None):
+    def __init__(self, folder, truth=None, config=None):
+        """With `config`, models are stored as it defines them. Without, each is a light GFN."""
+        self.study = config and study_of(config)
+        self.text_settings = self.study.settings.text if config else TEXT
+        self.seen = {"train": 1200, "val": 100}
         self.folder, self.truth = folder, truth or sentences(30)
         self.corpus = folder / "corpus.json"
         clips = [Clip(clip, clip, "test", (text,)) for clip, text in self.truth.items()]
@@ -49,7 +60,12 @@ class Results:
     def run(self, experiment, captions=None, *, seed=0, errors=0.3, weights=None, **files):
         captions = captions or garble(self.truth, errors, f"{experiment}{seed}")
         folder = self.folder / "models" / experiment / f"seed-{seed}"
-        _write_model(folder, weights)
+        model = (
+            self.study.experiments[experiment]
+            if self.study
+            else _with_weights(_light_gfn(), weights)
+        )
+        members = _write_model(folder, model, self.text_settings.max_words, self.seen)
         results = [{"image_id": c, "caption": t, "pos": "ART NOUN"} for c, t in captions.items()]
         write_text(folder / "test.json", json.dumps(results))
         write_scores(folder / "scores.json", scores_of(captions, self.truth))
@@ -57,21 +73,29 @@ class Results:
             experiment,
             seed,
             "test",
-            (folder,),
+            members,
             folder / "test.json",
             folder / "scores.json",
             **files,
         )
 
-    def table(self, settings, *rows, published_on="table", as_published=False, name="t"):
+    def table(self, settings, *rows, published_on="table", name="t"):
         """Each of `rows` is a list of runs."""
         settings = parse(TableSettings, {"title": "Title", **settings})
-        entries = tuple(Entry(tuple(runs), as_published) for runs in rows)
+        entries = tuple(Entry(tuple(runs)) for runs in rows)
         sheet = filled_sheet(self.folder, name)
         filled = sheet if sheet.exists() else None
         make_table(
             TableJob(
-                name, settings, "mine", published_on, entries, self.corpus, self.folder, filled
+                name,
+                settings,
+                "mine",
+                published_on,
+                self.text_settings,
+                entries,
+                self.corpus,
+                self.folder,
+                filled,
             )
         )
         return read_table(table_files(self.folder, name, settings.kind)["json"])
@@ -80,17 +104,48 @@ class Results:
         return (self.folder / "tables" / f"t.{suffix}").read_text(encoding="utf-8-sig")
 
 
-def _write_model(folder, weights):
-    stream = {
-        "recipe": {"name": "resnet18", "backbone": {"type": "timm", "weights": weights}},
-        "producer": {"weights": weights or "timm/resnet18.a1_in1k", "precision": "float32"},
-        "width": 512,
-    }
-    recipe = {"settings": {"hidden": 96}, "streams": [stream], "provenance": {"dataset": "mine"}}
-    write_versioned(folder / "recipe.json", "recipe", 1, recipe)
+def study_of(config):
+    (study,) = load_studies(load_config(config))
+    return study
+
+
+@cache
+def _light_gfn():
+    return study_of({"experiments": "gfn"}).experiments["gfn"]
+
+
+def _with_weights(experiment, weights):
+    first = experiment.features[0]
+    first = replace(first, backbone=replace(first.backbone, weights=weights))
+    return replace(experiment, features=(first,))
+
+
+def _write_model(folder, experiment, max_words, seen):
+    """As training would. Returns the members' folders."""
+    streams = []
+    for recipe in experiment.features:
+        weights = f"{recipe.backbone.model} (sha256:0123456789ab)"
+        producer = {"weights": "random" if recipe.backbone.weights == "random" else weights}
+        streams.append(Stream(512, recipe, producer | {"precision": "float32"}))
     points = [
         {"step": 10 * epoch, "epoch": epoch, "loss": loss, "score": score}
         for epoch, loss, score in [(0, None, 0), (1, 4.0, 20), (2, 3.0, 40), (4, 2.0, 30)]
     ]
-    stage = {"stage": "xe", "metric": "CIDEr", "best_step": 20, "device": "cpu", "points": points}
-    write_versioned(folder / "history.json", "history", 1, {"stages": [stage]})
+    summary = {"metric": "CIDEr", "best_step": 20, "device": "cpu", "points": points, "clips": seen}
+    stages = [summary | {"stage": s.name, "training": s.training} for s in experiment.stages]
+    recipe = ModelRecipe(
+        experiment.model,
+        stages[-1]["stage"],
+        0,
+        max_words,
+        streams,
+        {},
+        bool(experiment.family_file),
+    )
+    members = member_folders(folder, experiment.members)
+    for member in members:
+        write_recipe(member, recipe)
+        write_versioned(member / "history.json", "history", 1, {"stages": stages})
+    manifest = {"members": len(members), "search": experiment.search}
+    write_versioned(folder / "captioner.json", "captioner", 1, manifest)
+    return tuple(members)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from dataclasses import asdict
 from importlib.metadata import version
 
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posvc.models.family import Signal
 from posvc.report.curves import Axis
 from posvc.report.gallery import clip_strip
-from tests.report.pages import Page, make_report
+from tests.report.pages import GFN_TRACE, Page, make_report
 from tests.report.results import AWKWARD
 
 
@@ -36,8 +38,30 @@ def test_every_link_stays_in_the_page(page):
 def test_per_word_pictures_show_the_traces(page):
     attention = [1, 0, 0.25, 0.5, 0.25, 0.5]  # of the largest, without the padded step
     probabilities, activations, gate = [0.9, 0.1, 0.3, 0.7], [1, 0.25, 0, 0.5], [0.25, 0.75]
-    assert page.shades == attention + probabilities + activations + gate
+    regions = [0.5, 0.5, 1, 0]
+    assert page.shades == attention + probabilities + activations + gate + regions
     assert page.text.count("Attention over time") == 1
+
+
+def test_a_trace_of_the_first_release_is_drawn_alike(tmp_path, page):
+    old = {key: value for key, value in GFN_TRACE.items() if key != "signals"}
+    assert Page(make_report(tmp_path, first_trace=old).read_text("utf-8")).shades == page.shades
+
+
+def test_a_users_family_brings_its_own_pictures_and_departures(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from posvc.models.family import Family, ModelSettings\n"
+        "FAMILY = Family(title='My <net>', settings=ModelSettings, reads='map', build=print,\n"
+        "                departures=('No `<b>` here.',))\n"
+    )
+    signal = asdict(Signal("doubt", "Doubt", "How unsure.", over="word", top=2))
+    trace = {"words": ["a", "b"], "tag_names": [], "signals": [signal], "doubt": [1.0, 0.5]}
+    report = make_report(tmp_path, first_trace=trace, families=(str(tmp_path / "mine.py"),))
+    page = Page(report.read_text("utf-8"))
+    assert page.shades[:2] == [0.5, 0.25]
+    assert "Doubt How unsure." in page.text
+    assert "My <net> No <b> here. Every model" in page.text
+    assert "fusion layer" not in page.text, "GFN's departures, though config did not name it"
 
 
 def test_curves_follow_the_history_and_mark_the_kept_weights(page):
@@ -48,11 +72,16 @@ def test_curves_follow_the_history_and_mark_the_kept_weights(page):
 
 
 def test_times_are_summed_over_the_files_that_exist(page):
-    assert "flow 2 of 3 1,500 MB 2.0 min train 0 of 1 n/a n/a" in page.text
+    assert "flow 3 of 4 1,500 MB 2.0 min train 0 of 1 n/a n/a" in page.text
 
 
 def test_provenance_names_what_ran(page):
-    for fact in ("timm/resnet18.a1_in1k", "a careful tagger", "hidden: 96", "trained on cpu"):
+    for fact in (
+        "resnet18.a1_in1k (sha256:0123",
+        "a careful tagger",
+        "hidden_size: 192",
+        "trained on cpu",
+    ):
         assert fact in page.text
     assert f"numpy {version('numpy')}" in page.text
 

@@ -49,7 +49,8 @@ def test_the_summary_warns_of_random_weights(results):
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("inputs summary", "numpy jinja2"),
+        ("inputs", "numpy torch matplotlib"),
+        ("summary", "numpy jinja2"),
         ("page scoreboard tables.make", "torch av cv2 numba h5py matplotlib"),
     ],
 )

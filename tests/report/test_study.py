@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import asdict
 from itertools import pairwise
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from posvc.errors import PosvcError
 from posvc.report.inputs import filled_sheet
 from posvc.report.tables.study import sign_test, wilson_interval
-from tests.report.results import AWKWARD
+from tests.report.results import AWKWARD, Results, sentences
 
 STUDY = {
     "kind": "study",
@@ -80,8 +81,8 @@ def test_the_sheet_is_blind_balanced_and_shuffled(study):
 def test_an_unjudged_study_shows_no_figures_and_says_what_to_do(study):
     table = study.make()
     assert shares(table) == [[None, None], [None, None]]
-    assert str(study.sheets[0]) in table.notes[0]
-    assert str(study.filled) in table.notes[0]
+    assert str(study.sheets[0]) in " ".join(table.notes)
+    assert str(study.filled) in " ".join(table.notes)
 
 
 @pytest.mark.parametrize(
@@ -157,14 +158,23 @@ def test_work_survives_new_captions_and_is_tallied_with_its_own_key(study):
     assert sheet.read_bytes() == study.filled.read_bytes() == work
     assert len(study.sheets) == 2
     assert shares(table) == [[75, 6.25], [18.75, 6.25]]
-    assert "16 of the verdicts are on an earlier sheet" in table.notes[1]
+    assert "16 of the verdicts are on an earlier sheet" in " ".join(table.notes)
 
 
-def test_a_finished_study_is_compared_with_the_paper(study):
-    header, *rows = study.rows()
-    study.hand_in([header, *([*row[:-1], "same"] for row in rows)])
-    table = study.make(published_on="msvd", as_published=True)
-    assert [cell.headline for cell in table.lines[-1].cells] == ["-32.9", "+58.2"]
+@pytest.mark.parametrize("judged", [150, 149])
+def test_only_a_finished_study_is_compared_with_the_paper(tmp_path, judged):
+    results = Results(tmp_path, sentences(150), {"dataset": "msvd", "tables": "asgn-4"})
+    settings = asdict(results.study.tables["asgn-4"])
+    runs = [[results.run(name)] for name in settings["rows"]]
+    results.table(settings, *runs)
+    (sheet,) = (tmp_path / "study").glob("*.csv")
+    header, *rows = sheet.read_text().splitlines()
+    filled_sheet(tmp_path, "t").write_text(
+        "\n".join([header, *(f"{r}same" for r in rows[:judged])])
+    )
+    table = results.table(settings, *runs, published_on="msvd")
+    last = ["-32.9", "+58.2"] if judged == 150 else ["32.9", "41.8"]
+    assert [cell.headline for cell in table.lines[-1].cells] == last
 
 
 def test_statistics_match_textbook_values():

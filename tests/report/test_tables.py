@@ -13,7 +13,7 @@ from PIL import Image
 from posvc.files import write_versioned
 from posvc.inference.control_results import ControlResults, ControlRow, write_control
 from posvc.metrics.scores import read_scores
-from tests.report.results import AWKWARD
+from tests.report.results import AWKWARD, Results, sentences
 
 ABLATION = {
     "kind": "scores",
@@ -60,42 +60,39 @@ def test_seeds_give_a_mean_a_deviation_and_a_tested_step(results):
     assert fields == pytest.approx([cell.value, cell.deviation, cell.low, cell.high], abs=1e-4)
 
 
-def test_the_papers_own_set_up_shows_differences_but_not_from_a_misprint(results):
-    base, full = results.run("base"), results.run("full")
-    table = results.table(ABLATION, [base], [full], published_on="msvd", as_published=True)
-    assert [line.source for line in table.lines[:3]] == ["measured", "published", "difference"]
-    assert table.sections[0].heading.endswith("; published on the paper's split of MSVD")
-    first, second = lines_from(table, "difference")
-    assert [cell.value for cell in first.cells] == [None, pytest.approx(cider(base) - 43.9)]
-    assert second.cells[1].value is None, "nothing was published"
-    assert [line.label for line in lines_from(table, "published")] == ["Base", "Full", "Rival"]
+def test_a_table_says_how_many_seeds_it_rests_on(results):
+    base, full = [results.run("base", seed=seed) for seed in range(3)], [results.run("full")]
+    for rows, said in ([base], "on 3 seeds"), ([full], "on 1 seed,"), ([base, full], "1 to 3"):
+        results.table(ABLATION, *rows)
+        assert said in results.text("md")
+        assert "does not cover the spread between seeds" in results.text("tex")
+
+
+@pytest.mark.parametrize("clips", [2, 19, 20])
+def test_too_few_clips_get_no_interval_and_no_p_value(tmp_path, clips):
+    results = Results(tmp_path, sentences(clips))
+    base, full = results.run("base", errors=0.9), results.run("full", errors=0)
+    table = results.table(ABLATION, [base], [full])
+    assert table.lines[-1].cells[1].value == pytest.approx(cider(full) - cider(base))
+    assert {bool(cell.details) for line in table.lines for cell in line.cells} == {clips == 20}
+    assert ("fewer than 20 clips" in results.text("md")) == (clips < 20)
+
+
+def test_published_figures_appear_on_their_own_dataset_alone(results):
+    run = results.run("base", weights="random")
+    assert [line.source for line in results.table(ABLATION, [run]).lines] == ["measured"]
+    assert all("(random weights)" in results.text(suffix) for suffix in ("md", "tex", "csv"))
+    table = results.table(ABLATION, [run], published_on="msvd")
+    assert [line.label for line in lines_from(table, "published")] == ["Base", "Rival"]
     assert "| Base | published |  |  |  | 27.1† | 43.9 |" in results.text("md")
     assert all("misprint" in results.text(suffix) for suffix in ("md", "tex", "csv"))
 
 
-@pytest.mark.parametrize("reason", ["planner", "random weights", "skipped clips"])
-def test_any_other_set_up_shows_no_difference(results, reason):
-    run = results.run(
-        "base",
-        dict(list(results.truth.items())[1:]) if reason == "skipped clips" else None,
-        weights="random" if reason == "random weights" else None,
+def test_figures_may_be_keyed_by_a_datasets_own_name(results):
+    table = results.table(
+        ABLATION | {"competitors": {"mine": {"Old": [1, 2]}}}, [results.run("base")]
     )
-    table = results.table(ABLATION, [run], published_on="msvd", as_published=reason != "planner")
-    assert [line.source for line in table.lines] == ["measured", "published", "published"]
-    assert table.lines[0].clips == (29 if reason == "skipped clips" else 30)
-    for suffix in ("md", "tex", "csv"):
-        assert ("(random weights)" in results.text(suffix)) == (reason == "random weights")
-
-
-def test_figures_from_other_datasets_stand_apart(results):
-    table = results.table(ABLATION, [results.run("full")], as_published=True)
-    ours, theirs = table.sections
-    assert [line.source for line in ours.lines] == ["measured"]
-    assert theirs.heading == "Published on MSVD: another dataset, not comparable"
-    assert [(line.label, line.dataset) for line in theirs.lines] == [
-        ("Full", "msvd"),
-        ("Rival", "msvd"),
-    ]
+    assert [line.label for line in lines_from(table, "published")] == ["Old"]
 
 
 @pytest.fixture
@@ -104,7 +101,8 @@ def awkward(results):
     rows["run1"]["against"] = "run0"
     settings = {"title": " ".join(AWKWARD), "kind": "scores", "metrics": ["CIDEr"], "rows": rows}
     settings["competitors"] = {"msvd": {"M&M-TGM": [80.5]}}
-    results.table(settings, *([results.run(name), results.run(name, seed=1)] for name in rows))
+    runs = ([results.run(name), results.run(name, seed=1)] for name in rows)
+    results.table(settings, *runs, published_on="msvd")
     return results
 
 
@@ -177,5 +175,5 @@ def test_control_names_its_judge_and_lists_each_request(results):
         "GFN: ten commonest templates": [80, 0.75, 40, 10, 90],
         "GFN: there is, strict": [60, 0.75, 40, 10, 90],
     }
-    assert "spaCy en_core_web_sm" in table.notes[0]
+    assert "spaCy en_core_web_sm" in results.text("tex").replace("\\", "")
     assert "templates: ART NOUN." in results.text("md")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from posvc.inference.control_results import ControlResults, ControlRow, read_control
 from posvc.errors import PosvcError
 from posvc.files import atomic, read_versioned, write_text
+from posvc.inference.control_results import ControlResults, ControlRow, read_control
 from posvc.metrics.scores import Scores, read_scores
 from posvc.report.inputs import Entry, Run, TableJob, table_files
 from posvc.report.scoreboard import write_csv
