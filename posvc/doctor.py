@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from posvc.backbones.weights import weights_problem
 from posvc.datasets.contents import read_contents, require_videos
 from posvc.errors import PosvcError
-from posvc.flow.backends import BACKENDS, backend_problem, resolve_backend
+from posvc.flow.backends import BACKENDS, backend_problem
+from posvc.gpus import gpu_problem
 from posvc.metrics.java import java_problem
 from posvc.plan.space import describe_space
 from posvc.settings.config import Config
@@ -26,8 +27,8 @@ class Finding:
 
 def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator[Finding]]]:
     studies = load_studies(config)
-    yield "Machine", _machine(needs_java=with_datasets)
-    yield "Flow backends", _flow_backends()
+    yield "Machine", _machine(with_datasets, needs_gpu=with_datasets and config.use_gpu)
+    yield "Flow backends", _flow_backends(config.use_gpu)
     taggers = [TaggerSettings("stanza"), TaggerSettings("spacy"), TaggerSettings("textblob")]
     backbones = config.backbones
     if with_datasets:
@@ -43,22 +44,31 @@ def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding
     return Finding(subject, not problem, problem or "ready", blocks=needed and bool(problem))
 
 
-def _machine(needs_java: bool) -> Iterator[Finding]:
+def _machine(needs_java: bool, needs_gpu: bool) -> Iterator[Finding]:
     import torch
 
-    for index in range(torch.cuda.device_count()):
-        card = torch.cuda.get_device_properties(index)
-        yield Finding(f"GPU {index}", True, f"{card.name}, {card.total_memory / 2**30:.0f} GiB")
-    if not torch.cuda.device_count():
-        cure = "an NVIDIA driver" if torch.version.cuda else "a CUDA build of torch"
-        yield Finding("GPU", False, f"none is visible, so jobs use the CPU. A GPU needs {cure}.")
+    if problem := gpu_problem():
+        yield _finding("GPU", problem, needs_gpu)
+    elif torch.cuda.is_available():
+        for index in range(torch.cuda.device_count()):
+            card = torch.cuda.get_device_properties(index)
+            yield Finding(f"GPU {index}", True, f"{card.name}, {card.total_memory / 2**30:.0f} GiB")
+    else:
+        needs = "an NVIDIA driver, and a CUDA_VISIBLE_DEVICES that does not hide it"
+        yield Finding("GPU", False, f"none is visible, so jobs use the CPU. A GPU needs {needs}.")
     yield _finding("Java", java_problem(), needs_java)
 
 
-def _flow_backends() -> Iterator[Finding]:
-    for name in BACKENDS:
-        yield _finding(name, backend_problem(name, median=False))
-    yield Finding("auto", True, f"takes {resolve_backend('auto', median=False)} here")
+def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
+    problems = {name: backend_problem(name, median=False) for name in BACKENDS}
+    fault = gpu_problem()
+    for name, problem in problems.items():
+        yield _finding(name, "see GPU above." if fault and problem == fault else problem)
+    if use_gpu and fault:
+        yield Finding("auto", False, "is not chosen until the GPU works, or use_gpu is false.")
+    else:
+        chosen = next(name for name in BACKENDS if not problems[name]) if use_gpu else "cpu"
+        yield Finding("auto", True, f"takes {chosen} here")
 
 
 def _taggers(study: Study) -> list[TaggerSettings]:

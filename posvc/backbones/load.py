@@ -9,20 +9,21 @@ from torch import nn
 from posvc.backbones.base import Backbone
 from posvc.backbones.weights import find_weights
 from posvc.downloads import file_checksum
+from posvc.gpus import gpu_works
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 
 def load_backbone(
     settings: BackboneSettings, precision: str, device: torch.device | str | None = None
 ) -> Backbone:
-    """Build the backbone from files that are already here. The device is CUDA if there is one."""
+    """Build the backbone from files that are already here. The device is CUDA if that works."""
     weights = find_weights(settings)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)  # every shard must get the same random weights
         backbone: Backbone = import_module(settings.module).build(settings, weights)
     backbone.eval().requires_grad_(False)
     backbone.speed_up()
-    backbone.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    backbone.device = torch.device(device or ("cuda" if gpu_works() else "cpu"))
     backbone.precision = precision
     backbone.weights_name = _describe(settings, weights)
     backbone.to(backbone.device)
@@ -36,7 +37,7 @@ def resolve_precision(precision: str) -> str:
     if precision != "auto":
         return precision
     # A GPU runs both 16-bit formats equally fast, and float16 is eight times as exact.
-    reduced = "float16" if torch.cuda.is_available() else "bfloat16"
+    reduced = "float16" if gpu_works() else "bfloat16"
     return reduced if _is_native(reduced) else "float32"
 
 
@@ -52,9 +53,15 @@ def precision_problem(precision: str) -> str | None:
 def _is_native(precision: str) -> bool:
     if precision == "float32":
         return True
-    if torch.cuda.is_available():
+    if gpu_works():
         return torch.cuda.get_device_capability()[0] >= {"float16": 7, "bfloat16": 8}[precision]
-    return precision == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
+    return precision == "bfloat16" and _cpu_has_bfloat16()
+
+
+def _cpu_has_bfloat16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()  # older releases have no public way to ask
 
 
 def _store_for_speed(backbone: Backbone) -> None:

@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
+from posvc.gpus import gpu_problem
 from posvc.store.full_disk import needing_room
 
 VERSION = 1
@@ -18,6 +19,9 @@ def choose_once(
     """What the first job to get here resolved, provided that this machine can do it too."""
     with needing_room(path), FileLock(path.with_name(f".{path.name}.lock")):
         if not path.exists():
+            # The CPU's choice would outlive the cure of the GPU.
+            if fault := gpu_problem():
+                raise PosvcError(fault)
             write_versioned(path, "choice", VERSION, {"choice": resolve()})
         choice: str = read_versioned(path, "choice", VERSION)["choice"]
     if reason := problem(choice):

@@ -1,6 +1,6 @@
 """Features of video files outside the workflow, made the way a trained model's were."""
 
-import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from posvc.datasets.clips import Segment, Video
 from posvc.errors import PosvcError
 from posvc.extraction.clips import ClipEncoder, streamed_tracks
 from posvc.flow.backends import backend_problem, resolve_backend
+from posvc.flow.interface import usable_cores
+from posvc.gpus import gpu_problem
 from posvc.settings.features import FeatureRecipe
 from posvc.settings.video import FlowSettings
 from posvc.video.limits import BadVideo
@@ -29,6 +31,8 @@ class Extractor:
                 f"This model was trained on imported features ({recipe.name}), which posvc cannot "
                 "make from a video. Use a model that was trained on a backbone's features."
             )
+        if problem := gpu_problem():
+            warnings.warn(f"Captioning on the CPU. {problem}", stacklevel=1)
         precision = "float32" if precision_problem(producer["precision"]) else producer["precision"]
         backbone = load_backbone(recipe.backbone, precision)
         if backbone.weights_name != producer["weights"]:
@@ -37,7 +41,7 @@ class Extractor:
                 f"and this machine has {backbone.weights_name}. Put the first in their place."
             )
         backend = _flow_backend(recipe.flow, producer["flow_backend"]) if recipe.flow else None
-        tracks = streamed_tracks(recipe, backend, threads or os.cpu_count() or 1)
+        tracks = streamed_tracks(recipe, backend, threads or usable_cores())
         self._encoder = ClipEncoder(recipe, backbone, tracks)
 
     def features(

@@ -1,13 +1,18 @@
 """Which flow backends this machine can run, and which one `auto` means."""
 
-import ctypes
 import os
+import shutil
+import sysconfig
+import warnings
 from importlib.util import find_spec
+from pathlib import Path
 
 from posvc.errors import PosvcError
+from posvc.gpus import find_driver, gpu_problem
 
 BACKENDS = ("opencv-cuda", "triton", "cpu", "opencv")  # In the order that `auto` tries them.
 GPU_BACKENDS = ("opencv-cuda", "triton")
+TRITON_CAPABILITY = (7, 0)  # Volta
 
 GPU_BATCH_PIXELS = 128 * 340 * 256
 CPU_BATCH_PIXELS = 64 * 340 * 256
@@ -16,8 +21,7 @@ CPU_BATCH_PIXELS = 64 * 340 * 256
 def resolve_backend(backend: str, median: bool) -> str:
     """The backend that will run. One that is named outright and unavailable is an error."""
     if backend == "auto":
-        candidates = BACKENDS if _has_cuda_driver() else ("cpu",)
-        return next(name for name in candidates if backend_problem(name, median) is None)
+        return _best_backend(median)
     if problem := backend_problem(backend, median):
         raise PosvcError(f"The flow backend '{backend}' cannot run: {problem}")
     return backend
@@ -46,13 +50,15 @@ def preferred_batch(backend: str, height: int, width: int, threads: int) -> int:
     return threads * min(max(CPU_BATCH_PIXELS // (height * width * threads), 1), 16)
 
 
-def _has_cuda_driver() -> bool:
-    """Spares a machine without a GPU the seconds that importing torch takes."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+def _best_backend(median: bool) -> str:
+    # Asking the driver first spares a machine without a GPU the seconds of importing torch.
+    if median or not find_driver():
+        return "cpu"
+    for name in GPU_BACKENDS:
+        if not (problem := backend_problem(name, median)):
+            return name
+    warnings.warn(f"Flow runs on the CPU, since '{name}' cannot: {problem}", stacklevel=1)
+    return "cpu"
 
 
 def _opencv_problem() -> str | None:
@@ -71,8 +77,9 @@ def _opencv_cuda_problem() -> str | None:
 
     if not hasattr(cv2.cuda, "OpticalFlowDual_TVL1"):
         return (
-            "this OpenCV was built without CUDA, as all those on PyPI and conda-forge are. "
-            "Build one as docs/flow.md describes, or use the backend 'triton'."
+            f"the OpenCV in {Path(cv2.__file__).parent} was built without CUDA, as all those on "
+            "PyPI and conda-forge are. If you have a CUDA build, put the folder that holds its cv2 "
+            "on PYTHONPATH, as docs/flow.md describes. Or use the backend 'triton'."
         )
     if cv2.cuda.getCudaEnabledDeviceCount() < 1:
         return "OpenCV sees no CUDA device. Run on a machine with a GPU, or use the backend 'cpu'."
@@ -80,17 +87,33 @@ def _opencv_cuda_problem() -> str | None:
 
 
 def _triton_problem() -> str | None:
-    no_device = (
-        "PyTorch sees no CUDA device. Run on a machine with a GPU, or use the backend 'cpu'."
-    )
     if find_spec("triton") is None:
         return (
             "Triton is not installed. Run `pip install triton` (Linux), or use the backend 'cpu'."
         )
     if os.environ.get("TRITON_INTERPRET") == "1":
         return None
-    if not _has_cuda_driver():
-        return no_device
-    import torch
+    driver = find_driver()
+    if driver is None:
+        return "there is no CUDA device. Run on a machine with a GPU, or use the backend 'cpu'."
+    for card in driver.cards:
+        if card.capability < TRITON_CAPABILITY:
+            return f"the {card.name} is too old for Triton. Use the backend 'cpu'."
+    return gpu_problem() or _compiler_problem()
 
-    return None if torch.cuda.is_available() else no_device
+
+def _compiler_problem() -> str | None:
+    """Triton builds a small Python extension on first use, and looks for a compiler in this way."""
+    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
+    if not any(map(shutil.which, compilers)):
+        return (
+            f"Triton needs a C compiler, and there is no {' or '.join(compilers)}. Install gcc or "
+            "load its module, or name a compiler in CC, or use the backend 'cpu'."
+        )
+    header = Path(sysconfig.get_config_var("INCLUDEPY"), "Python.h")
+    if not header.is_file():
+        return (
+            f"Triton needs Python's headers, and there is no {header}. Install them "
+            "(python3-dev on Debian and Ubuntu), or use the backend 'cpu'."
+        )
+    return None

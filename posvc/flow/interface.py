@@ -22,7 +22,7 @@ def tvl1(
     backend = resolve_backend(backend, median)
     flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
     if len(flows):
-        _fill(flows, frames, backend, bool(median), threads or _usable_cores())
+        _fill(flows, frames, backend, bool(median), threads or usable_cores())
     return flows
 
 
@@ -56,7 +56,8 @@ def _fill(flows: np.ndarray, frames: np.ndarray, backend: str, median: bool, thr
         batches.fill(flows, frames)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
+    """A scheduler or a container may grant far fewer cores than the machine has."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

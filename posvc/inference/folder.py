@@ -12,6 +12,7 @@ from torch import Tensor
 
 from posvc.errors import PosvcError
 from posvc.files import atomic
+from posvc.gpus import gpu_works
 from posvc.inference.features import FeatureStreams
 from posvc.models.family import Family
 from posvc.models.interface import CaptionModel
@@ -53,7 +54,7 @@ class TrainedModel:
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if gpu_works() else "cpu")
 
 
 def save_model(

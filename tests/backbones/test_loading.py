@@ -185,7 +185,7 @@ def test_bfloat16_changes_features_only_slightly():
 @pytest.mark.parametrize("native, chosen", [(True, "bfloat16"), (False, "float32")])
 def test_a_cpu_reduces_precision_only_with_instructions_for_it(monkeypatch, native, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native}, False)
     assert resolve_precision("auto") == chosen
     assert (precision_problem("bfloat16") is None) == native
 

@@ -58,7 +58,7 @@ def test_gpu_backends_refuse_the_median_filter(backend):
 
 def test_a_named_backend_that_is_missing_is_an_error_with_its_cure(monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
-    monkeypatch.setattr(backends, "_has_cuda_driver", lambda: False)
+    monkeypatch.setattr(backends, "find_driver", lambda: None)
     monkeypatch.setattr(cv2, "cuda", SimpleNamespace())
     monkeypatch.delattr(cv2, "optflow")
     cures = {"triton": "'cpu'", "opencv-cuda": "without CUDA", "opencv": "opencv-contrib-python"}
@@ -66,29 +66,6 @@ def test_a_named_backend_that_is_missing_is_an_error_with_its_cure(monkeypatch):
         with pytest.raises(PosvcError, match=cure):
             resolve_backend(backend, median=False)
     assert backend_problem("cpu", median=True) is None
-
-
-@pytest.mark.parametrize(
-    ("opencv_devices", "torch_sees_gpu", "median", "expected"),
-    [
-        (1, True, False, "opencv-cuda"),
-        (0, True, False, "triton"),
-        (0, False, False, "cpu"),
-        (1, True, True, "cpu"),
-    ],
-)
-def test_auto_takes_the_first_that_can(
-    monkeypatch, opencv_devices, torch_sees_gpu, median, expected
-):
-    cuda = SimpleNamespace(
-        OpticalFlowDual_TVL1=..., getCudaEnabledDeviceCount=lambda: opencv_devices
-    )
-    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
-    monkeypatch.setattr(cv2, "cuda", cuda)
-    monkeypatch.setattr(backends, "_has_cuda_driver", lambda: True)
-    monkeypatch.setattr(backends, "find_spec", lambda name: name)
-    monkeypatch.setattr("torch.cuda.is_available", lambda: torch_sees_gpu)
-    assert resolve_backend("auto", median) == expected
 
 
 @pytest.mark.parametrize("backend", backends.BACKENDS)

@@ -45,7 +45,7 @@ def test_pairs_split_among_programs_do_not_depend_on_their_batch(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize("capability", [70, 80, 90])
 def test_the_kernel_compiles(capability):
     run_job("compile_for", capability, interpreter=False)
 
