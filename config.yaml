@@ -21,6 +21,7 @@ datasets:
     training: # its epochs are short
       gfn: &demo_epochs {pos: {max_epochs: 8}, xe: {max_epochs: 12}}
       asgn: *demo_epochs
+      sa-lstm: {xe: {max_epochs: 12}}
   msvd:
     format: msvd
     tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]
@@ -46,6 +47,13 @@ dataset_defaults:
   precision: auto # of the backbones; or float32, bfloat16, float16
   judge: {type: stanza} # tags the captions of the control table; it must read context
   search: {beam: 5, max_words: 28}
+  sa-lstm: &sa_lstm_paper # for a preset that has no sizes of its own for it
+    type: sa-lstm
+    embedding_size: 468
+    hidden_size: 512
+    attention_size: 512
+    dropout: 0.5
+    feature_dropout: 0.0
 
 presets:
   paper: # the papers' set-up
@@ -85,6 +93,7 @@ presets:
       guider: true
       attention: pos
       supervision: [NOUN, VERB]
+    sa-lstm: *sa_lstm_paper
     training: # docs/training.md lists the optional keys
       gfn:
         pos: &gfn_paper
@@ -109,6 +118,9 @@ presets:
           patience: 3
         xe: {<<: *asgn_paper, patience: 30, clip_gradient: 0.1, decay: {after: 3, every: 4, factor: 0.5}}
         scst: {<<: *asgn_paper, learning_rate: 5.0e-5, patience: 5, clip_gradient: 0.1}
+      sa-lstm:
+        xe: *gfn_paper
+        scst: {<<: *gfn_paper, learning_rate: 1.0e-4, decay: null}
 
   light: # for a laptop
     shards: 4
@@ -146,6 +158,13 @@ presets:
       guider: true
       attention: pos
       supervision: [NOUN, VERB]
+    sa-lstm:
+      type: sa-lstm
+      embedding_size: 128
+      hidden_size: 192
+      attention_size: 48
+      dropout: 0.3
+      feature_dropout: 0.3
     training:
       gfn:
         pos: &light_pos
@@ -179,6 +198,7 @@ presets:
         pos: {<<: *light_pos, learning_rate: 4.0e-3}
         xe: {<<: *light_xe, learning_rate: 4.0e-3, max_epochs: 6}
         scst: *light_scst
+      sa-lstm: {xe: *light_xe, scst: *light_scst}
 
 # A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.
 # `weights` takes a local file, a URL, or `random` (for tests) in place of the published weights.
@@ -227,6 +247,9 @@ experiment_definitions:
   asgn-aa: {like: asgn, architecture: {supervision: [ADJ, ADV]}}
   asgn-v: {like: asgn, architecture: {supervision: [VERB]}}
   asgn-n: {like: asgn, architecture: {supervision: [NOUN]}}
+
+  sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
+  sa-lstm-rl: {like: sa-lstm, scst: true}
 
 # A table's rows are keyed by experiment. `against` asks for a paired test against another row.
 # `published` and `competitors` quote the papers: one figure (x 100) for each of `metrics`.

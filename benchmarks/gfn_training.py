@@ -15,10 +15,10 @@ from benchmarks.harness import data_folder
 from benchmarks.training_steps import Contest, compare_steps
 from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.batch import Captions, Videos
-from posvc.models.gfn.attention import masked_mean
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.pos import END
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.streams import masked_mean
 from posvc.settings.text import TaggerSettings
 from posvc.text.normalise import words
 from posvc.text.taggers import load_tagger

@@ -34,6 +34,12 @@ class Videos:
     def __len__(self) -> int:
         return len(self.streams[0])
 
+    @property
+    def mask(self) -> Tensor:
+        """(V, T), for sequences: true at as many steps as the clip's longest stream has."""
+        steps = torch.stack(self.lengths).amax(0)
+        return within(steps, max(stream.shape[1] for stream in self.streams))
+
     def to(self, device: torch.device) -> Self:
         return type(self)(
             tuple(stream.to(device) for stream in self.streams),

@@ -144,6 +144,41 @@ class CaptionModel(nn.Module, ABC):
         return losses.new_zeros(mask.shape).masked_scatter(mask, -losses)
 
 
+class StepModel(CaptionModel):
+    """A captioner that is written as one step, which serves training and search alike."""
+
+    @abstractmethod
+    def encode(self, videos: Videos) -> tuple[Tensors, Tensors]:
+        """The context, each tensor (V, ...), and the first state, each (V, 1, ...)."""
+
+    @abstractmethod
+    def advance(
+        self, context: Tensors, state: Tensors, previous: Tensor, position: int
+    ) -> tuple[Tensor, Tensors]:
+        """Read the last words (V, K). Give logits (V, K, W) and the next state (V, K, ...)."""
+
+    def decoder(self, videos: Videos) -> ModelDecoder:
+        return ModelDecoder(self.advance, *self.encode(videos))
+
+    def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
+        context, state, previous = self.teacher_inputs(videos, captions, sampling)
+        steps = []
+        for position, words in enumerate(previous.split(1, dim=1)):
+            logits, state = self.advance(context, state, words, position)
+            steps.append(logits)
+        return torch.cat(steps, 1)[captions.mask]
+
+    def teacher_inputs(
+        self, videos: Videos, captions: Captions, sampling: float = 0.0
+    ) -> tuple[Tensors, Tensors, Tensor]:
+        """One row a caption: its video's context and first state, and its input words (N, L)."""
+        decoder = self.decoder(videos)
+        decoder.select(captions.video)
+        context, state = decoder.context, decoder.state
+        previous = scheduled_inputs(decoder, captions, sampling) if sampling else captions.previous
+        return context, state, previous
+
+
 class SyntaxModel(CaptionModel):
     """A captioner that can be asked for a syntax, in the tags that the vocabulary counts."""
 

@@ -8,12 +8,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar, get_args
 
 from posvc.errors import PosvcError
 from posvc.settings.base import Settings
 
-BUILT_IN = {"gfn": "posvc.models.gfn", "asgn": "posvc.models.asgn"}
+BUILT_IN = {
+    "gfn": "posvc.models.gfn",
+    "asgn": "posvc.models.asgn",
+    "sa-lstm": "posvc.models.sa_lstm",
+}
 
 Reads = Literal["sequence", "map"]
 
@@ -53,6 +57,12 @@ class FamilyOutline(Generic[S]):
     reads: Reads  # of each stream: its vectors over time, or its map
     # The family whose training settings it starts from, where the preset has none for it.
     trains_like: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.settings, type) and issubclass(self.settings, ModelSettings)):
+            raise TypeError("the class that is given as settings must extend ModelSettings")
+        if self.reads not in get_args(Reads):
+            raise ValueError(f"reads must be one of {get_args(Reads)}")
 
     def read_settings(self, data: Mapping[str, Any] | ModelSettings, where: str = "") -> S:
         """Rebuild settings from a config's keys, or from the mapping that `to_json` made."""

@@ -7,8 +7,9 @@ from typing import get_args
 import pytest
 import torch
 
-from posvc.models.asgn.encoder import Standardiser
+from posvc.models.asgn.encoder import PosModules
 from posvc.models.asgn.settings import UniversalTag
+from posvc.models.streams import Standardiser
 from posvc.text.tagsets import ASGN_TAGS
 from tests.asgn.tiny import CAPTIONS, FULL, ROWS, tiny_model, tiny_videos
 
@@ -136,5 +137,6 @@ def test_streams_of_any_scale_reach_the_modules_alike(scale):
 
 def test_a_wide_stream_weighs_no_more_than_a_narrower_one():
     torch.manual_seed(0)
-    totals = [Standardiser(width)(torch.rand(9, 4, width)).abs().sum() for width in (128, 2048)]
+    scales = PosModules(FULL, (128, 2048)).standardisers
+    totals = [scale(torch.rand(9, 4, len(scale.mean))).abs().sum() for scale in scales]
     torch.testing.assert_close(*totals, rtol=0.02, atol=0)

@@ -5,8 +5,8 @@ import torch
 from torch.testing import assert_close
 
 from posvc.models.batch import Captions, Videos, within
-from posvc.models.gfn.encoder import resampled
 from posvc.models.interface import scheduled_inputs
+from posvc.models.streams import resampled
 from posvc.search.beam import beam_search
 from posvc.search.simple import greedy, sample
 from posvc.text.vocabulary import BOS

@@ -14,6 +14,7 @@ from posvc.datasets.corpus import write_corpus
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.family import load_family
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.sa_lstm import SaLstmSettings
 from posvc.settings.families import BUILT_IN
 from posvc.settings.training import TrainingSettings
 from posvc.store.features import write_feature_set
@@ -45,6 +46,7 @@ GFN = GfnSettings(
     fusion="cross_gating",
     guidance="predicted",
 )
+SA_LSTM = SaLstmSettings("sa-lstm", 12, 24, 8, 0.1, 0.1)
 MODELS = {"asgn": ASGN, "gfn": GFN}
 TRAINING = TrainingSettings("adam", 0.02, 30, 3, max_epochs=2, patience=100)
 

@@ -10,42 +10,13 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
+from posvc.models.streams import Standardiser
 from posvc.text.tagsets import ASGN_TAGS
 
 TAGS = len(ASGN_TAGS)
 # Adam moves a layer's output in proportion to its number of inputs. A stream with more channels
 # than this is scaled down to match, or it drowns a narrower stream.
 FULL_SCALE_WIDTH = 128
-
-
-class Standardiser(nn.Module):
-    """Centres and scales each channel of a stream by all that training has seen so far.
-
-    Unlike batch normalisation, it treats a batch of a few videos as it treats a test clip.
-    """
-
-    mean: Tensor
-    mean_square: Tensor
-    seen: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.gain = min(1.0, FULL_SCALE_WIDTH / width)
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("mean_square", torch.ones(width))
-        self.register_buffer("seen", torch.zeros((), dtype=torch.long))
-
-    def forward(self, regions: Tensor) -> Tensor:
-        """(V, m, width) -> the same."""
-        if self.training:
-            self.seen += len(regions)
-            share = len(regions) / self.seen
-            self.mean.lerp_(regions.mean((0, 1)), share)
-            self.mean_square.lerp_(regions.square().mean((0, 1)), share)
-        variance = (self.mean_square - self.mean.square()).clamp_min(0)
-        # The floor keeps a channel that is nearly always zero from drowning the others.
-        floor = 0.05 * variance.mean() + 1e-6 * self.mean_square.mean() + 1e-20
-        return (regions - self.mean) * (self.gain * (variance + floor).rsqrt())
 
 
 class PosModules(nn.Module):
@@ -58,7 +29,9 @@ class PosModules(nn.Module):
     def __init__(self, settings: AsgnSettings, widths: Sequence[int]) -> None:
         super().__init__()
         inner, outer = TAGS * settings.module_bottleneck, TAGS * settings.module_width
-        self.standardisers = nn.ModuleList(Standardiser(width) for width in widths)
+        self.standardisers = nn.ModuleList(
+            Standardiser(width, min(1.0, FULL_SCALE_WIDTH / width)) for width in widths
+        )
         self.dropout = nn.Dropout(settings.feature_dropout)
         self.shortcut = nn.Linear(sum(widths), outer)
         self.reduce = nn.Linear(sum(widths), inner)

@@ -19,11 +19,6 @@ class Memory(NamedTuple):
         return Memory(*(part.index_select(0, videos) for part in self))
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """(V, T, size) -> (V, size)."""
-    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-
 class AttendingLstm(nn.Module):
     """Eq. 5-7, or Eq. 9-10. Its query is its last state, behind a cue from the layer below."""
 

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Captions
-from posvc.models.gfn.attention import AttendingLstm, Memory, masked_mean
+from posvc.models.gfn.attention import AttendingLstm, Memory
 from posvc.models.gfn.fusion import Gating
 from posvc.models.gfn.packing import Packing
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.interface import ModelDecoder, Tensors
+from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_TAGS
 
 ANY_TAG = len(GFN_TAGS)  # stands at every position when no template is asked for

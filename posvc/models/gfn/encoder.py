@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
-from posvc.models.batch import Videos, within
+from posvc.models.batch import Videos
 from posvc.models.gfn.fusion import make_fusion
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.streams import resampled
 
 # On PyTorch's initial weights. Without these, X starts so faint that the decoder spends its first
 # epochs as a language model that ignores the video.
@@ -46,9 +46,8 @@ class VideoEncoder(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, videos: Videos) -> tuple[Tensor, Tensor]:
-        """X (V, T, size) and its mask (V, T). A clip has as many steps as its longest stream."""
-        steps = torch.stack(videos.lengths).amax(0)  # (V,)
-        mask = within(steps, max(stream.shape[1] for stream in videos.streams))
+        """X (V, T, size) and its mask (V, T)."""
+        mask = videos.mask
         encoded = [
             encoder(self.align(stream, lengths, mask), mask)
             for encoder, stream, lengths in zip(
@@ -61,10 +60,3 @@ class VideoEncoder(nn.Module):
 def zero_padded(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:
     """The paper's way: a short stream ends early, and zero vectors follow it."""
     return nn.functional.pad(stream, (0, 0, 0, mask.shape[1] - stream.shape[1]))
-
-
-def resampled(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:
-    """Give each step the stream's vector that covers the middle of that step."""
-    middles = 2 * torch.arange(mask.shape[1], device=mask.device) + 1  # in half steps
-    source = middles * lengths[:, None] // (2 * mask.sum(1, keepdim=True))  # (V, T)
-    return stream.take_along_dim((source * mask)[..., None], dim=1)

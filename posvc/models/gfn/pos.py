@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Videos, shifted
-from posvc.models.gfn.attention import AttendingLstm, Memory, masked_mean
+from posvc.models.gfn.attention import AttendingLstm, Memory
 from posvc.models.gfn.encoder import VideoEncoder
 from posvc.models.gfn.packing import Packing
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_END, GFN_TAGS
 
 END = GFN_TAGS.index(GFN_END)  # it also stands before the first tag

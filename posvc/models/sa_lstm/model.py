@@ -1,0 +1,81 @@
+"""The decoder looks at a weighted mean of the clip's vectors before each word.
+
+Shapes: V videos, K hypotheses, N captions of at most L positions, T steps of C channels.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from posvc.models.batch import Captions, Videos
+from posvc.models.interface import StepModel, Tensors
+from posvc.models.sa_lstm import SaLstmSettings
+from posvc.models.streams import JoinedStreams, masked_mean
+
+
+class SaLstm(StepModel):
+    def __init__(
+        self, settings: SaLstmSettings, widths: Sequence[int], vocabulary_size: int
+    ) -> None:
+        super().__init__()
+        width, hidden, embedding = sum(widths), settings.hidden_size, settings.embedding_size
+        self.streams = JoinedStreams(widths)
+        self.feature_dropout = nn.Dropout(settings.feature_dropout)
+        self.first_state = nn.Linear(width, 2 * hidden)
+        self.key = nn.Linear(width, settings.attention_size)  # U_a, b_a
+        self.query = nn.Linear(hidden, settings.attention_size, bias=False)  # W_a
+        self.score = nn.Linear(settings.attention_size, 1, bias=False)  # w
+        self.embed = nn.Embedding(vocabulary_size, embedding)  # E
+        self.lstm = nn.LSTMCell(embedding + width, hidden)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.readout = nn.Linear(hidden + width + embedding, embedding)  # W_p, b_p
+        self.classify = nn.Linear(embedding, vocabulary_size)  # U_p, d
+        # Ids are in order of frequency. Starting from Zipf's law spares the readout from
+        # saturating in the first steps just to say which words are common.
+        self.classify.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
+
+    def encode(self, videos: Videos) -> tuple[Tensors, Tensors]:
+        values, mask = self.streams(videos)
+        values = self.feature_dropout(values)  # (V, T, C)
+        first = self.first_state(masked_mean(values, mask)).tanh()
+        return (values, self.key(values), mask), first[:, None].chunk(2, -1)
+
+    def advance(
+        self, context: Tensors, state: Tensors, previous: Tensor, position: int
+    ) -> tuple[Tensor, Tensors]:
+        seen, state, _ = self._step(context, state, previous)
+        return self._logits(seen), state
+
+    def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
+        """The vocabulary is projected once, and for real positions only."""
+        return self._logits(self._unroll(videos, captions, sampling)[0][captions.mask])
+
+    def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
+        return {"attention": self._unroll(videos, captions, 0.0)[1]}
+
+    def _step(
+        self, context: Tensors, state: Tensors, previous: Tensor
+    ) -> tuple[Tensor, Tensors, Tensor]:
+        """[h_t, phi_t(V), E[y_t-1]] (V, K, ...), the next state, and alpha_t (V, K, T)."""
+        (values, keys, mask), (hidden, cell) = context, state
+        energy = self.score((keys[:, None] + self.query(hidden)[:, :, None]).tanh())[..., 0]
+        weights = energy.masked_fill(~mask[:, None], -torch.inf).softmax(-1)
+        inputs = torch.cat([weights @ values, self.embed(previous)], -1)
+        flat = self.lstm(inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        hidden, cell = (part.view_as(hidden) for part in flat)
+        return torch.cat([self.dropout(hidden), inputs], -1), (hidden, cell), weights
+
+    def _logits(self, seen: Tensor) -> Tensor:
+        logits: Tensor = self.classify(self.dropout(self.readout(seen).tanh()))
+        return logits
+
+    def _unroll(self, videos: Videos, captions: Captions, sampling: float) -> tuple[Tensor, Tensor]:
+        """What the readout sees (N, L, ...), and the attention weights (N, L, T)."""
+        context, state, previous = self.teacher_inputs(videos, captions, sampling)
+        seen, attention = [], []
+        for words in previous.split(1, dim=1):
+            step, state, weights = self._step(context, state, words)
+            seen.append(step)
+            attention.append(weights)
+        return torch.cat(seen, 1), torch.cat(attention, 1)
