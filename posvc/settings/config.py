@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.base import Count, Interval, Natural, Positive, Settings
+from posvc.settings.base import Interval, Natural, Positive, Settings
 from posvc.settings.families import BUILT_IN, ModelSettings
 from posvc.settings.features import Precision
 from posvc.settings.search import SearchSettings
@@ -16,12 +16,13 @@ from posvc.settings.training import Stages
 from posvc.settings.video import FlowSettings, FrameSettings
 
 Names = str | tuple[str, ...]  # a list, or names between commas
+StepCount = Annotated[int, Interval(ge=1, le=10_000)]
 
 
 @dataclass(frozen=True)
 class Steps(Settings):
-    sequence: Count  # vectors per clip, for a family that reads sequences
-    map: Count  # frames averaged into a map
+    sequence: StepCount  # vectors per clip, for a family that reads sequences
+    map: StepCount  # frames averaged into a map
 
 
 @dataclass(frozen=True)
