@@ -27,7 +27,7 @@ CONTAINERS = "MP4, MOV, AVI, MKV, WebM, GIF, MPEG, FLV, WMV, Ogg or MXF"
 LONG_SEARCH = {"analyzeduration": str(600 * av.time_base), "probesize": str(100 * 2**20)}
 COMPARED_PACKETS = 500
 THUMBNAIL_SHARE = 0.1  # of the packets of the busiest track
-RESYNC_BYTES = 2**16  # how far FFmpeg looks for the next MPEG-TS packet before it says "again"
+RESYNC_BYTES = 60_000  # FFmpeg looks at least this far for the next MPEG-TS packet or Ogg page
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,14 @@ def _demux(container: InputContainer, streams: list[VideoStream]) -> Iterator[Pa
 
     Making the dummies can fail if a track began in mid-file (PyAV issue 692).
     """
+    lost_sync = av.InvalidDataError if container.format.name == "ogg" else av.BlockingIOError
     for _attempt in range(container.size // RESYNC_BYTES + 1):
         try:
             for packet in container.demux(streams):
                 if not packet.buffer_ptr:
                     break
                 yield packet
-        except av.BlockingIOError:
+        except lost_sync:  # as in a long stretch of padding
             continue
         return
 

@@ -1,7 +1,7 @@
 """A folder of numbered pictures as one video."""
 
 import re
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,8 @@ from posvc.video.limits import MAX_DAMAGED, BadVideo, check_duration, check_size
 DEFAULT_FPS = 25.0
 # Pillow picks a reader by content, and some of its others start outside programs.
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
+STORED_FLOW = ("flow_x", "flow_y")  # action-recognition toolkits put it beside the frames
+NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
 
 
 class FrameFolder:
@@ -21,12 +23,7 @@ class FrameFolder:
     def __init__(self, path: Path, fps: float | None) -> None:
         self.path = path
         self.fps = fps or DEFAULT_FPS
-        self._files = numbered_frames(path)
-        if not self._files:
-            raise BadVideo(
-                f"{path} is a folder, but not one of numbered frames. Give a video file, or a "
-                "folder of pictures that are named like img_00001.jpg, img_00002.jpg."
-            )
+        self._files = _frames_in_order(path)
         self.length = len(self._files)
         self.seconds = self.length / self.fps
         check_duration(path, self.seconds)
@@ -36,7 +33,7 @@ class FrameFolder:
         """In place of a damaged picture, the nearest good one before it, or else after it."""
         for nearby in chain(range(index, -1, -1), range(index + 1, self.length)):
             try:
-                return VideoFrame.from_ndarray(_read_picture(self._files[nearby]), "rgb24")
+                return _read_picture(self._files[nearby])
             except BadVideo:
                 raise
             # A damaged file can make Pillow raise nearly anything.
@@ -52,20 +49,42 @@ class FrameFolder:
         )
 
 
-def numbered_frames(folder: Path) -> list[Path]:
-    pattern = re.compile(r"(?!\.).*?(\d+)\D*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
-    found = ((pattern.fullmatch(file.name), file) for file in folder.iterdir())
-    return [file for _, file in sorted((int(m[1]), file) for m, file in found if m)]
+def _frames_in_order(folder: Path) -> list[Path]:
+    names = sorted(file.name for file in folder.iterdir())
+    frames = [
+        folder / name
+        for name in names
+        if NUMBERED_FRAME.fullmatch(name) and not name.startswith(STORED_FLOW)
+    ]
+    if not frames:
+        raise BadVideo(
+            f"{folder} is a folder, but not one of numbered frames. Give a video file, or a "
+            "folder of pictures that are named like img_00001.jpg, img_00002.jpg."
+        )
+    frames.sort(key=_numbers)
+    for before, after in pairwise(frames):
+        if _numbers(before) == _numbers(after) or _words(before) != _words(after):
+            raise BadVideo(
+                f"{folder} holds more than one series of pictures, such as {before.name} and "
+                f"{after.name}. Keep one video's frames in it, and move the others."
+            )
+    return frames
 
 
-def _read_picture(file: Path) -> np.ndarray:
+def _numbers(file: Path) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", file.stem)]
+
+
+def _words(file: Path) -> list[str]:
+    return re.split(r"\d+", file.stem.casefold())
+
+
+def _read_picture(file: Path) -> VideoFrame:
     if not file.is_file():  # opening a pipe would wait for ever
         raise FileNotFoundError(file)
     with Image.open(file, formats=PICTURE_FORMATS) as picture:
         check_size(file, picture.width, picture.height, 1)
-        ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip at 255
-            return np.asarray(
-                Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8)).convert("RGB")
-            )
-        return np.asarray(picture.convert("RGB"))
+        upright = ImageOps.exif_transpose(picture)
+    if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip at 255
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    return VideoFrame.from_image(upright.convert("RGB"))

@@ -76,24 +76,24 @@ def timed_frames(file: VideoFile, period: float, packets: int) -> Iterator[Timed
 
 
 def _stamped_packets(file: VideoFile) -> Iterator[Packet]:
-    """AVI has no `pts`: a frame is shown when the packet is due that drives it from the decoder."""
-    packets = file.packets()
-    if not file.is_format("avi"):
+    """AVI stores no `pts`, and FFmpeg cannot work them out for H.264 and HEVC.
+
+    There, a frame is shown when the packet is due that drives it out of the decoder.
+    """
+    packets, codec = file.packets(), file.stream.codec_context
+    if not (file.is_format("avi") and codec.name in ("h264", "hevc")):
         yield from packets
         return
-    held = deque(islice(packets, int(file.stream.codec_context.reorder_depth)))
+    held = deque(islice(packets, codec.reorder_depth))
     stamp = held[-1].dts if held else None
     for packet in packets:
         held.append(packet)
         held[0].pts = stamp = packet.dts
         yield held.popleft()
+    step = max(1, round(_nominal_period(file) / file.tick))
     for packet in held:
-        packet.pts = stamp = None if stamp is None else stamp + _avi_step(file, packet)
+        packet.pts = stamp = None if stamp is None else stamp + step
         yield packet
-
-
-def _avi_step(file: VideoFile, packet: Packet) -> int:
-    return max(packet.duration or 1, round(_nominal_period(file) / file.tick))
 
 
 def _nominal_period(file: VideoFile) -> float:

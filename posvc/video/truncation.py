@@ -16,7 +16,7 @@ MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
 MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 GIF_TRAILER = b"\x00;"
 ZERO_TAIL = 512
-LONGEST_RECORDS = 2**18  # holds several Ogg pages or MPEG packets, of 64 KB at most
+SEARCH_BYTES = 2**18  # holds several MPEG packets, of 64 KB at most
 
 PACK_START = b"\x00\x00\x01\xba"
 SYSTEM_START = re.compile(rb"\x00\x00\x01[\xb9-\xff]")
@@ -53,6 +53,12 @@ class _Bytes:
 
     def tail(self, count: int) -> bytes:
         return self.at(max(0, self.size - count), min(count, self.size))
+
+    def find_last(self, marker: bytes) -> int:
+        for start in reversed(range(0, self.size, SEARCH_BYTES)):
+            if (found := self.at(start, SEARCH_BYTES + len(marker)).rfind(marker)) >= 0:
+                return start + found
+        return -1
 
 
 def is_truncated(path: Path) -> bool:
@@ -134,7 +140,7 @@ def _gif_is_cut(file: _Bytes) -> bool:
 
 def _program_stream_is_cut(file: _Bytes) -> bool:
     """Sound can mimic a start code, so only a packet that follows on from another is believed."""
-    tail = file.tail(LONGEST_RECORDS)
+    tail = file.tail(SEARCH_BYTES)
     searched = 0
     while found := SYSTEM_START.search(tail, searched):
         position, packets = found.start(), 0
@@ -192,7 +198,7 @@ def _flv_is_cut(file: _Bytes) -> bool:
 def _asf_is_cut(file: _Bytes) -> bool:
     """Packets of one size follow the header, which counts them unless it was written live."""
     header_size = int.from_bytes(file.at(16, 8), "little")
-    properties = file.at(0, min(header_size, LONGEST_RECORDS)).find(ASF_FILE_PROPERTIES)
+    properties = file.at(0, min(header_size, SEARCH_BYTES)).find(ASF_FILE_PROPERTIES)
     if properties < 0:
         return header_size > file.size
     packets, flags, packet_size = struct.unpack("<Q24xII", file.at(properties + 56, 40))
@@ -205,13 +211,10 @@ def _asf_is_cut(file: _Bytes) -> bool:
 
 def _ogg_is_cut(file: _Bytes) -> bool:
     """The last page must be whole, and marked as the last."""
-    tail = file.tail(LONGEST_RECORDS)
-    page = tail.rfind(OGG_PAGE)
-    if page < 0:
-        return not any(tail)
-    head = tail[page : page + 27 + 255].ljust(27, b"\0")
+    page = file.find_last(OGG_PAGE)
+    head = file.at(page, 27 + 255)  # it ends with the number of the page's parts, and their sizes
     end = page + 27 + head[26] + sum(head[27:][: head[26]])
-    return end > len(tail) or not head[5] & OGG_LAST_PAGE
+    return end > file.size or not head[5] & OGG_LAST_PAGE
 
 
 def _mxf_is_cut(file: _Bytes) -> bool:

@@ -51,6 +51,7 @@ def encode(
     pixels="yuv420p",
     fps=10,
     milliseconds=None,
+    ticks=None,
     prepare=lambda stream: None,
     codec_options=None,
     **container_arguments,
@@ -69,8 +70,50 @@ def encode(
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             if milliseconds:
                 frame.pts, frame.time_base = milliseconds[index], Fraction(1, 1000)
+            elif ticks:
+                frame.pts, frame.time_base = ticks[index], 1 / Fraction(fps)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+    return path
+
+
+def codec_options(codec, b_frames, keyframes=12):
+    if codec in ("libx264", "libx265"):
+        common = f"bframes={b_frames}:b-adapt=0:keyint={keyframes}:scenecut=0"
+        quiet = ":log-level=none:pools=none:frame-threads=1" if codec == "libx265" else ""
+        return {f"{codec[3:]}-params": common + quiet, "crf": "10", "preset": "ultrafast"}
+    if codec.startswith("libvpx"):
+        return {"crf": "4", "b": "2M", "g": str(keyframes), "deadline": "realtime"}
+    return {"bf": str(b_frames), "qmax": "2", "g": str(keyframes), "sc_threshold": "1000000000"}
+
+
+def with_sound(path, codec, sound_codec, picture, sound, **container_arguments):
+    """Cards at 25 fps and faint noise, each from one time in seconds to another."""
+    with av.open(path if hasattr(path, "write") else str(path), "w", **container_arguments) as file:
+        video = file.add_stream(codec, 25, codec_options(codec, 0), width=96, height=64)
+        audio = file.add_stream(sound_codec, 48000, layout="stereo", bit_rate=64000)
+        noise = np.random.default_rng(0).integers(-1, 3, (1, 2 * 1920), np.int16)
+        for tick in range(round(25 * max(picture[1], sound[1]))):
+            if picture[0] <= tick / 25 < picture[1]:
+                frame = av.VideoFrame.from_ndarray(card(tick - round(25 * picture[0])))
+                frame.pts, frame.time_base = tick, Fraction(1, 25)
+                file.mux(video.encode(frame))
+            if sound[0] <= tick / 25 < sound[1]:
+                samples = av.AudioFrame.from_ndarray(noise, "s16", "stereo")
+                samples.sample_rate, samples.time_base = 48000, Fraction(1, 48000)
+                samples.pts = 1920 * tick
+                file.mux(audio.encode(samples))
+        file.mux(video.encode(None) + audio.encode(None))
+    return path
+
+
+def remux(source, path, skip):
+    """A stream copy that leaves out the first `skip` packets."""
+    with av.open(str(source)) as old, av.open(str(path), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in [packet for packet in old.demux(video=0) if packet.size][skip:]:
+            packet.stream = stream
+            new.mux(packet)
     return path
 
 

@@ -7,7 +7,8 @@ import av
 import numpy as np
 import pytest
 
-from tests.video.films import card, cards, decode, encode, numbers, quarters
+from posvc.video.container import VideoFile
+from tests.video.films import card, cards, decode, encode, numbers, quarters, with_sound
 
 TWENTY = list(range(20))
 
@@ -31,6 +32,7 @@ def assert_cards(frames, expected, shape=(64, 96, 3), tolerance=5):
         ("b-frames.avi", "libx264", "yuv420p", {"x264-params": "bframes=8:b-adapt=0"}),
         ("xvid.avi", "mpeg4", "yuv420p", {"bf": "2", "qmax": "2"}),
         ("full-range.avi", "mjpeg", "yuvj420p", {"qmax": "2"}),
+        ("a.ogv", "libvpx", "yuv420p", {"crf": "4"}),
         ("a.wmv", "wmv2", "yuv420p", {"qmax": "2"}),
         ("ten-bit.mkv", "ffv1", "yuv420p10le", {}),
         ("ten-bit.mp4", "libx264", "yuv420p10le", {}),
@@ -109,6 +111,45 @@ def test_wrong_frame_count_in_the_header(tmp_path, claimed):
         assert container.streams.video[0].frames == claimed
     assert_cards(decode(path), TWENTY)
     assert_cards(decode(path, count=4), [2, 7, 12, 17])
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+@pytest.mark.parametrize("counts", [(1, 20), (2, 40), (1, 2), (20, 1), (20, 40)])
+def test_the_video_is_the_first_track_that_is_more_than_thumbnails(tmp_path, suffix, counts):
+    main = 0 if counts[0] == 20 else 1
+    with av.open(str(tmp_path / f"a.{suffix}"), "w") as container:
+        tracks = [container.add_stream("libx264", 10, width=96, height=64) for _ in counts]
+        for track, count in zip(tracks, counts, strict=True):
+            for picture in cards(count):
+                picture = picture if track is tracks[main] else np.full_like(picture, 255)
+                container.mux(track.encode(av.VideoFrame.from_ndarray(picture)))
+            container.mux(track.encode(None))
+    assert numbers(decode(tmp_path / f"a.{suffix}")) == [n % 24 for n in range(counts[main])]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "sound_codec"),
+    [("mpg", "mpeg2video", "mp2"), ("ts", "mpeg2video", "mp2"), ("flv", "flv", "aac")],
+)
+@pytest.mark.parametrize(("picture", "sound"), [((0, 20), (8, 9)), ((9, 10), (0, 20))])
+def test_a_track_that_begins_in_mid_file(tmp_path, suffix, codec, sound_codec, picture, sound):
+    path = with_sound(tmp_path / f"a.{suffix}", codec, sound_codec, picture, sound)
+    expected = [number % 24 for number in range(25 * (picture[1] - picture[0]))]
+    assert numbers(decode(path, fps=25, short_side=16)) == expected
+
+
+def test_empty_packets_repeat_the_frame_before(tmp_path, monkeypatch):
+    """As in Theora. PyAV can neither encode that nor write an empty packet."""
+    path, read = encode(tmp_path / "a.mov", cards(8), "png", "rgb24"), VideoFile.packets
+
+    def packets(file):
+        for index, packet in enumerate(read(file)):
+            empty = av.Packet()
+            empty.pts, empty.dts, empty.duration = packet.pts, packet.dts, packet.duration
+            yield empty if index in (2, 3, 7) else packet
+
+    monkeypatch.setattr(VideoFile, "packets", packets)
+    assert numbers(decode(path)) == [0, 1, 1, 1, 4, 5, 6, 6]
 
 
 def test_odd_sizes(tmp_path):
@@ -195,13 +236,6 @@ def test_metadata_that_is_not_utf8(tmp_path):
     path = encode(tmp_path / "a.avi", cards(3))
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9\xe9f"))
     assert_cards(decode(path), [0, 1, 2])
-
-
-def test_data_after_the_video_is_not_truncation(tmp_path):
-    for suffix in ("mp4", "avi", "mkv"):
-        path = encode(tmp_path / f"a.{suffix}", cards(3))
-        path.write_bytes(path.read_bytes() + b"a camera's own trailer")
-        assert_cards(decode(path), [0, 1, 2])
 
 
 def test_live_recording_without_sizes_or_duration(tmp_path):

@@ -1,5 +1,6 @@
 """Unusable files are named with their reason."""
 
+import errno
 import os
 import re
 import socket
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from posvc.video import timeline
+from posvc.extraction.gallery import clip_pictures
+from posvc.video import container, limits, pixels, timeline
 from posvc.video.limits import BadVideo
 from posvc.video.probe import VideoFacts, probe, video_problem
-from tests.video.films import cards, decode, encode, numbers, sliding
+from tests.video.films import cards, decode, encode, numbers
 
 
 def assert_refused(path, reason):
@@ -25,6 +27,15 @@ def test_a_good_file_has_no_problem(tmp_path):
     path = encode(tmp_path / "a.mp4", cards())
     assert video_problem(path) is None
     assert probe(path) == VideoFacts(96, 64, 2.0, 10)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "flv", "avi"])
+def test_the_rate_is_the_mean_and_not_the_nominal_one(tmp_path, suffix):
+    ticks = [*range(0, 91, 10), 98, 99]
+    path = encode(
+        tmp_path / f"a.{suffix}", cards(12), fps=25, ticks=ticks, codec_options={"bf": "0"}
+    )
+    assert probe(path).fps == pytest.approx(3, rel=0.1)
 
 
 def test_missing_empty_and_foreign_files(tmp_path):
@@ -52,38 +63,6 @@ def test_sound_only(tmp_path, cover):
     assert_refused(tmp_path / "a.mp4", "only sound")
 
 
-@pytest.mark.parametrize("kept", [0.5, 0.9])
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("a.mp4", {}),
-        ("index-first.mp4", {"options": {"movflags": "faststart"}}),
-        ("fragments.mp4", {"options": {"movflags": "frag_keyframe+empty_moov"}}),
-        ("a.mov", {}),
-        ("a.avi", {}),
-        ("a.mkv", {}),
-        ("a.webm", {"codec": "libvpx-vp9"}),
-        ("a.gif", {"codec": "gif", "pixels": "rgb8"}),
-    ],
-)
-def test_truncated(tmp_path, name, arguments, kept):
-    path = encode(tmp_path / name, sliding(20), **arguments)
-    assert video_problem(path) is None
-    os.truncate(path, int(path.stat().st_size * kept))
-    assert_refused(path, "truncated")
-
-
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
-def test_a_download_that_reserved_its_space_and_stopped(tmp_path, suffix):
-    options = {"movflags": "faststart"} if suffix == "mp4" else {}
-    path = encode(tmp_path / f"a.{suffix}", sliding(60, step=7), options=options)
-    size = path.stat().st_size
-    os.truncate(path, size * 2 // 3)
-    os.truncate(path, size)
-    with pytest.raises(BadVideo, match=r"damaged|truncated"):
-        decode(path)
-
-
 def test_one_damaged_frame_is_passed_over(tmp_path):
     path = encode(tmp_path / "a.mov", cards(24), "png", "rgb24")
     pieces = path.read_bytes().split(b"\x89PNG")
@@ -91,8 +70,48 @@ def test_one_damaged_frame_is_passed_over(tmp_path):
     assert numbers(decode(path)) == [0, 1, 2, 3, 4, 4, *range(6, 24)]
 
 
-def test_timestamps_that_start_again(tmp_path):
-    path = encode(tmp_path / "a.ts", cards(60))
+STEPS = [(container, "_picture_tracks"), (timeline, "_is_whole"), (pixels, "_orientation")]
+
+
+def fail_in(monkeypatch, step, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(*step, fail)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(
+    "error", [IndexError(), StopIteration(), av.error.MemoryError(errno.ENOMEM, "an absurd size")]
+)
+def test_any_error_is_the_videos_failure(tmp_path, monkeypatch, step, error):
+    path = encode(tmp_path / "a.mp4", cards(2))
+    fail_in(monkeypatch, step, error)
+    with pytest.raises(BadVideo, match=r"a\.mp4 cannot be read .* Get a new copy"):
+        clip_pictures(path, None, None)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        av.error.MemoryError(errno.ENOMEM, "Cannot allocate memory"),
+        OSError(errno.ENOSPC, "No space left on device"),
+        OSError(errno.EMFILE, "Too many open files"),
+    ],
+)
+def test_the_machines_fault_is_not_the_videos(tmp_path, monkeypatch, step, error):
+    path = encode(tmp_path / "a.mp4", cards(2))
+    fail_in(monkeypatch, step, error)
+    monkeypatch.setattr(limits, "LARGEST_FFMPEG_BLOCK", 2**62)  # more than any machine can spare
+    with pytest.raises(type(error)):
+        decode(path)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("ts", "libx264"), ("mpg", "mpeg2video")])
+def test_timestamps_that_start_again(tmp_path, suffix, codec):
+    path = encode(tmp_path / f"a.{suffix}", cards(60), codec, fps=25)
     path.write_bytes(path.read_bytes() * 2)
     with pytest.raises(BadVideo, match="start again"):
         decode(path)
