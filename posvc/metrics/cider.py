@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Sentence = Sequence[Hashable]
+Tokens = Sequence[Hashable]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
@@ -30,7 +30,7 @@ class _Counts(NamedTuple):
 class CiderD:
     """Scores candidates against `references`, which also give the document frequencies."""
 
-    def __init__(self, references: Mapping[Any, Sequence[Sentence]]) -> None:
+    def __init__(self, references: Mapping[Any, Sequence[Tokens]]) -> None:
         sentences = list(chain.from_iterable(references.values()))
         self._clips = {clip: i for i, clip in enumerate(references)}
         self._sizes = _lengths(list(references.values()))
@@ -43,7 +43,7 @@ class CiderD:
             for known, counts in _count_ngrams(self._encode(sentences), self._lengths)
         ]
 
-    def score(self, clips: Sequence[Hashable], candidates: Sequence[Sentence]) -> Floats:
+    def score(self, clips: Sequence[Hashable], candidates: Sequence[Tokens]) -> Floats:
         """Each candidate's score against its clip's references. A clip may come up many times."""
         if len(clips) != len(candidates):
             raise ValueError(f"{len(clips)} clips for {len(candidates)} candidates")
@@ -59,7 +59,7 @@ class CiderD:
             totals += np.bincount(candidate, terms * penalty, len(totals))
         return totals * (10 / _ORDERS) / self._sizes[owners]
 
-    def _encode(self, sentences: Sequence[Sentence]) -> Integers:
+    def _encode(self, sentences: Sequence[Tokens]) -> Integers:
         """All tokens in a row. Those that no reference has get ids of their own."""
         known = self._tokens
         new: dict[Hashable, int] = {}

@@ -20,7 +20,7 @@ from posvc.report.inputs import ReportJob, Run
 from posvc.report.provenance import as_yaml, describe, library_versions, stage_time
 from posvc.report.scoreboard import score_rows
 from posvc.report.stored import Prediction, read_captions
-from posvc.report.tables.layout import Table, read_table
+from posvc.report.tables.layout import Table, read_table_json
 from posvc.settings.video import FlowSettings
 from posvc.text.tagged import tagger_name
 
@@ -33,7 +33,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Card:
+class ClipCard:
     clip: Clip
     strip: Strip
     answers: list[Answer]
@@ -94,14 +94,16 @@ def _write_page(output: Path, template: str, **values: object) -> None:
 
 
 def _with_figure(path: Path) -> tuple[Table, str | None]:
-    table = read_table(path)
+    table = read_table_json(path)
     if table.figure is None:
         return table, None
     return table, data_address("image/png", path.with_name(table.figure).read_bytes())
 
 
-def _cards(clips: Sequence[Clip], strips: Mapping[str, Strip], runs: Sequence[Run]) -> list[Card]:
-    cards = [Card(clip, strips[clip.id], []) for clip in clips if clip.id in strips]
+def _cards(
+    clips: Sequence[Clip], strips: Mapping[str, Strip], runs: Sequence[Run]
+) -> list[ClipCard]:
+    cards = [ClipCard(clip, strips[clip.id], []) for clip in clips if clip.id in strips]
     for run in runs:
         captions, traces = read_captions(run), _traces(run)
         for card in cards:

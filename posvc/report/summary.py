@@ -37,7 +37,7 @@ def _scores(scoreboard: Path) -> list[str]:
     shown = [place for place, name in enumerate(header) if name not in HIDDEN_METRICS]
     for line in lines:
         line[3:] = [
-            (f"{float(figure):.1f}" if figure else "n/a").rjust(len(name))
+            (f"{float(figure):.2f}" if figure else "n/a").rjust(max(6, len(name)))
             for name, figure in zip(header[3:], line[3:], strict=True)
         ]
     return _aligned([[line[place] for place in shown] for line in (header, *lines)])

@@ -44,7 +44,14 @@ def make_report(folder, strip=None, first_trace=GFN_TRACE, families=("posvc.mode
         runs.append(results.run(name, captions, trace=path))
     rows = {"gfn": {"label": f"label {AWKWARD[0]}"}, "asgn": {"label": "ASGN", "against": "gfn"}}
     results.table({"kind": "scores", "metrics": ["CIDEr"], "rows": rows}, *([r] for r in runs))
-    write_strips(folder / "gallery.json", dict.fromkeys(truth, strip or Strip([], [], "No video.")))
+    return report_of(results, runs, strip, families)
+
+
+def report_of(results, runs, strip=None, families=()):
+    folder = results.folder
+    write_strips(
+        folder / "gallery.json", dict.fromkeys(results.truth, strip or Strip([], [], "No video."))
+    )
     write_tagged(folder / "tagged.json", "a careful tagger", {})
     write_text(folder / "a.tsv", "s\th:m:s\tmax_rss\n100.5\t0:01:40\t1500.2\n")
     write_text(folder / "b.tsv", "s\th:m:s\tmax_rss\n19.5\t0:00:19\tNA\n")

@@ -12,7 +12,7 @@ from posvc.metrics.scores import write_scores
 from posvc.model_folder import member_folders
 from posvc.models.recipe import ModelRecipe, Stream, write_recipe
 from posvc.report.inputs import Entry, Run, TableJob, filled_sheet, table_files
-from posvc.report.tables.layout import read_table
+from posvc.report.tables.layout import read_table_json
 from posvc.report.tables.make import make_table
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.parse import parse
@@ -98,7 +98,7 @@ class Results:
                 filled,
             )
         )
-        return read_table(table_files(self.folder, name, settings.kind)["json"])
+        return read_table_json(table_files(self.folder, name, settings.kind)["json"])
 
     def text(self, suffix):
         return (self.folder / "tables" / f"t.{suffix}").read_text(encoding="utf-8-sig")

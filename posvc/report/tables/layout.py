@@ -96,11 +96,11 @@ class Table:
         return [line for section in self.sections for line in section.lines]
 
 
-def write_table(path: Path, table: Table) -> None:
+def write_table_json(path: Path, table: Table) -> None:
     write_versioned(path, "table", 1, {"table": asdict(table)})
 
 
-def read_table(path: Path) -> Table:
+def read_table_json(path: Path) -> Table:
     from posvc.settings.parse import parse  # pydantic: only the report needs it
 
     return parse(Table, read_versioned(path, "table", 1)["table"], str(path))

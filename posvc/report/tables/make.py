@@ -11,7 +11,7 @@ from posvc.metrics.scores import Scores, read_scores
 from posvc.report.inputs import Entry, Run, TableJob, table_files
 from posvc.report.scoreboard import write_csv
 from posvc.report.tables.bootstrap import DRAWS, FEWEST_CLIPS, estimate, shared_clips
-from posvc.report.tables.layout import Cell, Line, Table, write_table
+from posvc.report.tables.layout import Cell, Line, Table, write_table_json
 from posvc.report.tables.markup import to_latex, to_markdown, to_rows
 from posvc.report.tables.sections import assemble, measured_line
 from posvc.report.tables.study import study_table
@@ -54,7 +54,7 @@ def make_table(job: TableJob) -> None:
     write_text(files["md"], to_markdown(table))
     write_text(files["tex"], to_latex(table))
     write_csv(files["csv"], to_rows(table))
-    write_table(files["json"], table)
+    write_table_json(files["json"], table)
 
 
 def score_table(job: TableJob) -> Table:

@@ -32,13 +32,13 @@ SIDES = {"a": 0, "b": 1, "same": None, "tie": None}
 LARGEST_SHEET = 20_000_000  # bytes; 150 pairs take about 20,000
 SHOWN_PROBLEMS = 10
 
-Key = dict[str, list[str]]  # item -> the experiments behind A and B
+SheetKey = dict[str, list[str]]  # item -> the experiments behind A and B
 
 
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    key: Key
+    key: SheetKey
 
 
 def study_table(job: TableJob) -> Table:
@@ -129,14 +129,14 @@ def write_sheet(
     return Sheet(path, key)
 
 
-def read_keys(folder: Path, name: str, experiments: Sequence[str]) -> Key:
+def read_keys(folder: Path, name: str, experiments: Sequence[str]) -> SheetKey:
     """Every item ever handed out for this pair of experiments."""
     files = sorted((folder / "keys" / name).glob("*.json"))
     keys = [read_versioned(file, "study-key", 1)["key"] for file in files]
     return {i: order for key in keys for i, order in key.items() if set(order) == set(experiments)}
 
 
-def read_verdicts(filled: Path, key: Key) -> dict[str, str | None]:
+def read_verdicts(filled: Path, key: SheetKey) -> dict[str, str | None]:
     """The preferred experiment, or None for a tie, for each item that was judged."""
     answers = _answers(filled)
     counts = Counter(item for _, item, _ in answers)
