@@ -26,12 +26,12 @@ class Download:
         return home() / "downloads" / digest(self.url, 8) / name
 
     @property
-    def present(self) -> bool:
-        return self.path.exists()
-
-    @property
     def instructions(self) -> str:
         return f"Get {self.url} on any machine and save it as {self.path}."
+
+    def find(self) -> Path | None:
+        """The verified file, if it has been downloaded."""
+        return self.fetch() if self.path.exists() else None
 
     def fetch(self) -> Path:
         """Download the file unless it is there, and verify it either way."""

@@ -17,7 +17,7 @@ def published_weights(settings: BackboneSettings) -> RemoteWeights:
     model = str(settings.model)
     # Nearly every tagged model lives here, and finding it so saves importing torch.
     usual = HubFile(f"timm/{model}", WEIGHT_FILES)
-    if re.fullmatch(r"\w+\.[\w-]+", model) and usual.present:
+    if re.fullmatch(r"\w+\.[\w-]+", model) and usual.cached:
         return usual
     import timm
 

@@ -19,14 +19,14 @@ class RemoteWeights(Protocol):
     """What a type's `published_weights` returns."""
 
     @property
-    def present(self) -> bool: ...
-
-    @property
     def instructions(self) -> str:
         """How to bring the weights to a machine that has no network."""
 
-    def fetch(self) -> Path:
-        """Download the weights unless they are present, and verify them either way."""
+    def fetch(self) -> object:
+        """Download the weights unless they are here."""
+
+    def find(self) -> Path | None:
+        """The verified weights, or None if they are not here. This never uses the network."""
 
 
 def fetch(settings: BackboneSettings) -> None:
@@ -37,6 +37,7 @@ def fetch(settings: BackboneSettings) -> None:
             remote.fetch()
         except PosvcError as error:
             raise PosvcError(f"{error} {_OR_LOCAL}") from error
+    find_weights(settings)
 
 
 def weights_problem(settings: BackboneSettings) -> str | None:
@@ -52,14 +53,15 @@ def find_weights(settings: BackboneSettings) -> Path | None:
     """The verified file or folder of weights, or None if there is none."""
     _check_local(settings)
     remote = _remote(settings)
-    if remote is None:
-        return settings.weights_path
-    if not remote.present:
+    weights = remote.find() if remote else settings.weights_path
+    if remote and not weights:
         raise PosvcError(
             "The weights have not been downloaded yet. The workflow fetches them when it runs on "
             f"a machine with a network. To do it yourself: {remote.instructions} {_OR_LOCAL}"
         )
-    return remote.fetch()
+    if settings.has_folder:
+        import_module(settings.module).check_folder(settings, weights)
+    return weights
 
 
 def check_name(model: str, known: Iterable[str], library: str) -> None:

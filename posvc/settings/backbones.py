@@ -20,7 +20,8 @@ class _Type:
     may_have: tuple[str, ...] = ("weights", "checksum")
     reads: Inputs = "video"  # unless `input` says otherwise
     extra: str | None = None  # a package that posvc does not install by itself
-    folder: bool = False  # its weights are a folder, with the network's sizes and preprocessing
+    # Its weights are a folder that also describes the network, and it defines `check_folder`.
+    folder: bool = False
 
 
 # The only place that names the types' modules, so that a new type changes no other one's code.
@@ -29,7 +30,7 @@ _TYPES = {
     "transformers": _Type(
         "posvc.backbones.transformers_models",
         ("model",),
-        ("weights",),
+        ("weights", "input", "window", "stride"),
         reads="stills",
         extra="transformers",
         folder=True,
@@ -69,6 +70,8 @@ class BackboneSettings(Settings):
         self._check_keys()
         if self.type == "i3d" and self.input == "stills":
             raise ValueError("I3D reads consecutive frames. Set input to video or flow.")
+        if self.type == "transformers" and self.input == "flow":
+            raise ValueError("A transformers model reads pictures. Set input to stills or video.")
         if self.type == "custom" and ":" not in str(self.model):
             raise ValueError("Name a custom model as package.module:Class or as file.py:Class.")
         if self.has_folder and self.weights_url:

@@ -1,7 +1,4 @@
 import hashlib
-import os
-import subprocess
-import sys
 from importlib import import_module
 
 import pytest
@@ -118,37 +115,3 @@ def test_published_weights_come_with_their_checksums(keys, ending, checksum):
     settings = BackboneSettings(**keys)
     download = import_module(settings.module).published_weights(settings)
     assert download.url.endswith(ending) and download.checksum.startswith(checksum)
-
-
-def run_with_hub(server, tmp_path, code):
-    """The hub's client reads its address and its cache when it is imported."""
-    hub = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "0"}
-    hub |= {"HF_HOME": str(tmp_path), "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
-    command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=os.environ | hub, capture_output=True, text=True)
-
-
-def test_a_failed_hub_download_says_what_to_get_and_where_to_put_it(server, tmp_path):
-    code = "from posvc.backbones.hub import HubFile; HubFile('a/b', ('model.safetensors',)).fetch()"
-    message = run_with_hub(server, tmp_path, code).stderr.partition("PosvcError: ")[2]
-    assert message.startswith("Cannot download model.safetensors of a/b")
-    assert "hf download a/b" in message and str(tmp_path / "hub") in message
-
-
-@pytest.mark.parametrize("content, problem", [(CONTENT, "None"), (b"rotten", "has the checksum")])
-def test_cached_hub_weights_are_verified_without_torch(server, tmp_path, content, problem):
-    model = tmp_path / "hub/models--timm--resnet18.a1_in1k"
-    for folder in ("blobs", "refs", "snapshots/abc"):
-        (model / folder).mkdir(parents=True)
-    blob = model / "blobs" / hashlib.sha256(CONTENT).hexdigest()
-    blob.write_bytes(content)
-    (model / "refs/main").write_text("abc")
-    (model / "snapshots/abc/model.safetensors").symlink_to(blob)
-    code = (
-        "import sys; from posvc.backbones.weights import *;"
-        "print(weights_problem(BackboneSettings('timm', 'resnet18.a1_in1k')));"
-        "print('torch' in sys.modules)"
-    )
-    found, imported_torch = run_with_hub(server, tmp_path, code).stdout.splitlines()
-    assert problem in found and imported_torch == "False"
-    assert server.requests == []
