@@ -16,7 +16,7 @@ CALLS = 5  # per timing, so that ours lasts long enough to measure
 
 
 def main() -> None:
-    clips = read_msrvtt(data_folder() / "annotations" / "msrvtt")
+    clips = read_msrvtt(data_folder() / "annotations" / "msrvtt").clips
     references = {c.id: list(map(words, c.captions)) for c in clips if c.split == "train"}
     start = time.perf_counter()
     cider = CiderD(references)

@@ -1,17 +1,33 @@
 """All that a dataset holds: its clips, and where their videos are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from posvc.datasets.activitynet import read_activitynet
+from posvc.datasets.annotations import (
+    MOST_CAPTION_CHARACTERS,
+    Annotations,
+    empty_splits,
+    has_words,
+    split_sizes,
+    too_long,
+)
 from posvc.datasets.clips import Clip, Segment, Video
-from posvc.datasets.read import read_clips, video_aliases
-from posvc.datasets.videos import find_videos, only_present
+from posvc.datasets.demo import demo_clips
+from posvc.datasets.feature_files import clips_with_features
+from posvc.datasets.msrvtt import read_msrvtt
+from posvc.datasets.msvd import numbers_by_order, read_msvd
+from posvc.datasets.table import read_table
+from posvc.datasets.videos import Found, VideoFolder, without_suffix
 from posvc.errors import PosvcError
 from posvc.settings.config import DatasetSettings
 from posvc.settings.features import FeatureRecipe
+from posvc.settings.source import SourceSettings
 
+PUBLISHED = {"msvd": read_msvd, "msrvtt": read_msrvtt, "activitynet": read_activitynet}
+_FETCHED = ("msvd", "msrvtt")  # ActivityNet's videos come by request
 _LISTED_PROBLEMS = 20
 
 
@@ -37,18 +53,48 @@ def read_contents(
     name: str, settings: DatasetSettings, recipes: Sequence[FeatureRecipe]
 ) -> Contents:
     """`recipes` are the features asked for: they decide what `only_present` requires of a clip."""
-    assert settings.videos is not None
-    clips, notes = read_clips(settings.source)
-    names = {clip.video for clip in clips}
-    if settings.format == "demo":
-        notes = [*notes, "These clips are synthetic: the scores say nothing about real video."]
-        found = {video: Path("results", name, "videos", f"{video}.mp4") for video in names}
+    source = _as_unpacked(name, settings.source)
+    annotations = read_annotations(source)
+    clips, notes = annotations.clips, list(annotations.notes)
+    imported = list(dict.fromkeys(r.backbone.path for r in recipes if r.backbone.path))
+    needs_videos = not imported or any(recipe.frames for recipe in recipes)
+    rates = {}
+    if source.format == "demo":
+        notes.append("These clips are synthetic: the scores say nothing about real video.")
+        found = {c.video: Path("results", name, "videos", f"{c.video}.mp4") for c in clips}
     else:
-        found = find_videos(settings.videos, names, video_aliases(settings.source))
+        found, frame_folders, unused = _find_videos(source, annotations)
+        rates = dict.fromkeys(frame_folders, settings.folder_fps)
+        if unused and needs_videos:
+            notes.append(
+                f"Videos with no caption row, which are left out: {len(unused):,}, such as "
+                f"'{unused[0]}'."
+            )
     if settings.only_present:
-        clips, note = only_present(clips, found)
-        notes = [*notes, note]
-    return Contents(clips, videos_of(clips, found), notes)
+        kept = [clip for clip in clips if clip.video in found or not needs_videos]
+        for path in imported:
+            present = clips_with_features(path, (clip.id for clip in kept))
+            kept = [clip for clip in kept if clip.id in present]
+        places = [source.videos] * needs_videos + imported
+        notes.append(_count_present(kept, clips, places, bool(imported)))
+        clips = kept
+    videos = videos_of(clips, found, rates)
+    seconds = annotations.seconds
+    return Contents(clips, videos, notes, sum(seconds[v.id] for v in videos) if seconds else None)
+
+
+def read_annotations(source: SourceSettings) -> Annotations:
+    """The usable clips, in the order of their ids."""
+    if source.format == "demo":
+        return Annotations(demo_clips(source))
+    if source.captions is None:
+        raise PosvcError(f"A dataset of format {source.format} needs 'captions'. Add that key.")
+    if source.format == "table":
+        annotations = Annotations(read_table(source.captions))
+    else:
+        annotations = _drop_unusable(PUBLISHED[source.format](source.captions), source.captions)
+    _check(annotations.clips, source.captions, source.format)
+    return replace(annotations, clips=sorted(annotations.clips, key=lambda clip: clip.id))
 
 
 def videos_of(
@@ -76,10 +122,13 @@ def require_videos(
     if not missing:
         return
     if len(missing) == len(contents.videos):
+        fetch = (
+            f"Run 'posvc fetch {settings.format}'. Or put" if settings.format in _FETCHED else "Put"
+        )
         raise PosvcError(
-            f"None of the {len(missing):,} videos of {name} is in {settings.videos}. Get them "
-            f"from the dataset's publishers and put them there, named like "
-            f"{missing[0].id}.mp4 (any common format), or set datasets.{name}.videos."
+            f"None of the {len(missing):,} videos of {name} is in {settings.videos}. {fetch} them "
+            f"there, named like {without_suffix(missing[0].id)}.mp4 (any common format), or set "
+            f"datasets.{name}.videos."
         )
     if settings.bad_videos == "skip":
         return
@@ -98,3 +147,74 @@ def require_videos(
         "leave out the missing ones, or 'bad_videos: skip' to leave out all of these."
     )
     raise PosvcError("\n".join(lines))
+
+
+def _as_unpacked(name: str, source: SourceSettings) -> SourceSettings:
+    """A published dataset may also lie in data/<name> as its archives unpack there."""
+    home = Path("data", name)
+    if source.format not in PUBLISHED or not home.is_dir():
+        return source
+    videos, captions = (
+        home if path == home / usual and not (home / usual).exists() else path
+        for path, usual in ((source.videos, "videos"), (source.captions, "annotations"))
+    )
+    return replace(source, videos=videos, captions=captions)
+
+
+def _find_videos(source: SourceSettings, annotations: Annotations) -> Found:
+    assert source.videos and source.captions
+    folder = VideoFolder(source.videos, bases=[source.captions.parent])
+    aliases = annotations.aliases
+    if source.format == "msvd" and not aliases:
+        aliases = {number: name for name, number in numbers_by_order(folder.stems()).items()}
+    return folder.find({clip.video for clip in annotations.clips}, aliases)
+
+
+def _count_present(
+    kept: Sequence[Clip], clips: Sequence[Clip], places: Sequence[Path | None], imported: bool
+) -> str:
+    sizes, before = split_sizes(kept), split_sizes(clips)
+    counts = ", ".join(f"{size:,} of {before[split]:,} {split}" for split, size in sizes.items())
+    what = "clip" if imported else "video"
+    if empty := empty_splits(kept):
+        raise PosvcError(
+            f"No {what} of the {empty} split is present ({counts} clips are). Add {what}s of each "
+            f"split to {' and '.join(map(str, places))}."
+        )
+    limit = "clips whose features" if imported else "videos that"
+    return f"Limited to the {limit} are present: {counts} clips."
+
+
+def _drop_unusable(annotations: Annotations, path: Path) -> Annotations:
+    """Published files have a few faults, which their users cannot be asked to mend."""
+    kept = []
+    dropped: Counter[str] = Counter()
+    for clip in annotations.clips:
+        if (length := max(map(len, clip.captions), default=0)) > MOST_CAPTION_CHARACTERS:
+            raise PosvcError(f"{path}: a caption of '{clip.id}' {too_long(length)}")
+        captions = tuple(filter(has_words, clip.captions))
+        dropped["captions with no words"] += len(clip.captions) - len(captions)
+        if not captions:
+            dropped["clips with no captions"] += 1
+        elif clip.start is not None and clip.end is not None and clip.end <= clip.start:
+            dropped["segments that end no later than they start"] += 1
+        else:
+            kept.append(clip if captions == clip.captions else replace(clip, captions=captions))
+    notes = [f"Dropped {what}: {count:,}." for what, count in dropped.items() if count]
+    return replace(annotations, clips=kept, notes=[*annotations.notes, *notes])
+
+
+def _check(clips: Sequence[Clip], path: Path, kind: str) -> None:
+    if not clips:
+        raise PosvcError(f"{path} holds no captions. Add some, or check the path.")
+    if empty := empty_splits(clips):
+        cure = (
+            "Give every split a clip in a 'split' column; without one, a hash of the name sends "
+            "about a tenth of the videos to val and a tenth to test."
+            if kind == "table"
+            else "Set 'captions' to the folder that holds the annotations of all splits."
+        )
+        raise PosvcError(f"{path} has no clip in the {empty} split. {cure}")
+    name, count = Counter(clip.id for clip in clips).most_common(1)[0]
+    if count > 1:
+        raise PosvcError(f"{path} lists the clip '{name}' {count} times. Keep it in one split.")

@@ -1,13 +1,13 @@
 """The synthetic demo: coloured shapes that drift one way. Its clips follow from their number."""
 
 import random
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from posvc.datasets.clips import Clip, Split
 from posvc.settings.source import SourceSettings
-from posvc.text.normalise import words
 
 Direction = Literal["left", "right", "up", "down"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -71,7 +71,8 @@ def demo_clips(source: SourceSettings) -> list[Clip]:
 
 def direction_of(caption: str) -> Direction | None:
     """The direction that a caption names, unless it names none or several."""
-    named = {_DIRECTION_WORDS[word] for word in words(caption) if word in _DIRECTION_WORDS}
+    words = re.findall(r"\w+", caption.lower())
+    named = {_DIRECTION_WORDS[word] for word in words if word in _DIRECTION_WORDS}
     return named.pop() if len(named) == 1 else None
 
 

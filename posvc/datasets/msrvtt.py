@@ -1,33 +1,91 @@
-"""MSR-VTT (Xu et al., 2016)."""
+"""MSR-VTT (Xu et al., 2016), as released or in the forms that other projects gave it."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from posvc.datasets.annotations import expecting, read_json, require
-from posvc.datasets.clips import Clip
-from posvc.datasets.splits import SPLIT_NAMES
+from posvc.datasets.annotations import (
+    SPLIT_NAMES,
+    Annotations,
+    expecting,
+    names_a_file,
+    parse_json,
+    read_text,
+    require,
+)
+from posvc.datasets.caption_files import Captions, Fields, is_json, json_captions, read_captions
+from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.videos import without_suffix
+from posvc.errors import PosvcError
 
-RELEASED = ("train_val_videodatainfo.json", "test_videodatainfo.json")
-COMBINED = "videodatainfo.json"
+COCO_FILE = "MSR_VTT.json"
+LAYOUTS = (
+    ("videodatainfo.json",),
+    ("train_val_videodatainfo.json", "test_videodatainfo.json"),
+    ("MSRVTT_data.json",),
+    (COCO_FILE,),
+)
+_LAST_NUMBERS = 6512, 7009  # of the official train and val splits
+_MEAN_SECONDS = 15.0
+_LONGEST_SECONDS = 3600
+_NAME = re.compile(r"(?:video)?([0-9]{1,9})")
+
+_Listed = tuple[str, Split | None, tuple[str, ...], float]  # name, split, captions, seconds
 
 
-def read_msrvtt(path: Path) -> list[Clip]:
-    """Read one file, or a folder that holds the two released files or one that combines them."""
-    if path.is_file() or path.suffix == ".json":
-        files = [path]
-    elif (path / COMBINED).is_file():
-        files = [path / COMBINED]
-    else:
-        files = require(path, RELEASED, "the MSR-VTT 2016 release")
-    return [clip for file in files for clip in msrvtt_clips(file, read_json(file))]
+def read_msrvtt(path: Path) -> Annotations:
+    """A file's own splits hold, unless it has none or marks every video alike."""
+    files = [path] if names_a_file(path) else require(path, LAYOUTS, "msrvtt")
+    listed = [video for file in files for video in _read_file(file)]
+    has_splits = len({split for _, split, _, _ in listed}) > 1
+    clips = [
+        Clip(name, name, split if split and has_splits else _official_split(path, name), captions)
+        for name, split, captions, _ in listed
+    ]
+    return Annotations(clips, {name: seconds for name, _, _, seconds in listed})
 
 
-def msrvtt_clips(path: Path, content: Any) -> list[Clip]:
-    """`start time` and `end time` are ignored: the distributed videos are already cut to them."""
-    with expecting(path, "an MSR-VTT annotation file"):
-        captions = defaultdict(list)
-        for sentence in content["sentences"]:
-            captions[sentence["video_id"]].append(sentence["caption"].strip())
-        splits = [(video["video_id"], SPLIT_NAMES[video["split"]]) for video in content["videos"]]
-        return [Clip(name, name, split, tuple(captions[name])) for name, split in splits]
+def _read_file(path: Path) -> list[_Listed]:
+    text = read_text(path)
+    if not is_json(path, text):
+        return list(_unsplit(read_captions(path)))
+    content = parse_json(path, text)
+    if isinstance(content, dict) and "videos" in content and "annotations" not in content:
+        with expecting(path, "an MSR-VTT annotation file"):
+            return list(_released(content))
+    return list(_unsplit(json_captions(path, content, Fields())))
+
+
+def _released(content: Any) -> Iterator[_Listed]:
+    """The times give only the length: the distributed videos are already cut to them."""
+    captions = defaultdict(list)
+    for sentence in content["sentences"]:
+        captions[str(sentence["video_id"])].append(sentence["caption"].strip())
+    for video in content["videos"]:
+        name = str(video["video_id"])
+        split = SPLIT_NAMES[video["split"].lower()] if "split" in video else None
+        yield name, split, tuple(captions[name]), _seconds(video)
+
+
+def _unsplit(captions: Captions) -> Iterator[_Listed]:
+    for written, sentences in captions.items():
+        name = without_suffix(written)
+        yield f"video{name}" if name.isdigit() else name, None, tuple(sentences), _MEAN_SECONDS
+
+
+def _seconds(video: dict[str, Any]) -> float:
+    start, end = video.get("start time"), video.get("end time")
+    if isinstance(start, int | float) and isinstance(end, int | float):
+        return float(end - start) if 0 < end - start < _LONGEST_SECONDS else _MEAN_SECONDS
+    return _MEAN_SECONDS
+
+
+def _official_split(path: Path, name: str) -> Split:
+    if number := _NAME.fullmatch(name):
+        return SPLITS[sum(int(number[1]) > last for last in _LAST_NUMBERS)]
+    raise PosvcError(
+        f"{path} gives no splits, and '{name[:100]}' is not named like MSR-VTT's video0 to "
+        "video9999. Mend that name, or use format: table for clips of your own."
+    )

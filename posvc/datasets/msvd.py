@@ -1,91 +1,118 @@
-"""MSVD (Chen and Dolan, 2011), as Microsoft's CSV file or as Venugopalan et al.'s text files."""
+"""MSVD (Chen and Dolan, 2011), in the forms that people pass around."""
 
-import csv
-import io
+import re
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from posvc.datasets.annotations import expecting, read_text, require
+from posvc.datasets.annotations import Annotations, names_a_file, read_text, require
+from posvc.datasets.caption_files import read_captions
 from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.videos import without_suffix
+from posvc.errors import PosvcError
 
-CORPUS = "video_corpus.csv"
-MAPPING = "youtube_mapping.txt"
-SENTENCES = tuple(f"sents_{split}_lc_nopunc.txt" for split in SPLITS)
+DESCRIPTIONS = "AllVideoDescriptions.txt"
+_SENTENCES = tuple(f"sents_{split}_lc_nopunc.txt" for split in SPLITS)
+_JSON = tuple(f"msvd_{split}.json" for split in SPLITS)
+_MLDS = ("training_label.json", "testing_label.json")
+LAYOUTS = (_SENTENCES, ("video_corpus.csv",), (DESCRIPTIONS,), _JSON, _MLDS, _MLDS[:1])
+_MAPPING = "youtube_mapping.txt"
 _LISTS = tuple(f"{split}_list.txt" for split in SPLITS)
-_ORIGIN = "the MSVD files of Venugopalan et al.'s S2VT"
-_LAST_TRAIN, _LAST_VAL = 1200, 1300
+
+# vid1 to vid1970 are the clips' names in byte order.
+_CLIPS = 1970
+_LAST_NUMBERS = 1200, 1300
+_LAST_NAMES = "bQJQGoJF7_k_145_153", "eyMYc-37Sk4_0_10"
+_WITHOUT_VIDEO = Path(__file__).with_name("msvd_without_video.txt")  # in video_corpus.csv alone
+_MEAN_SECONDS = 9.7
+_NAME = re.compile(r"\S+_([0-9]{1,9})_([0-9]{1,9})")  # the YouTube id, the start and the end
+_NUMBER = re.compile(r"vid([0-9]{1,9})")
 
 
-def read_msvd(path: Path) -> list[Clip]:
-    """Read the file named, or from a folder the sentence files if it has them, else the CSV file.
-
-    Clips go by their YouTube names, or as vid1 to vid1970 where nothing gives those names.
-    """
-    folder = _folder(path)
-    if path.is_dir() and (path / CORPUS).is_file() and not _has(path, SENTENCES):
-        path = path / CORPUS
-    if path.suffix.lower() == ".csv":
-        captions = read_microsoft_csv(path)
-        return [
-            Clip(name, name, split, tuple(captions.get(name, ())))
-            for name, split in _splits_by_name(folder).items()
+def read_msvd(path: Path) -> Annotations:
+    """Clips go by their YouTube names, or as vid1 to vid1970 where nothing gives those names."""
+    files = _files(path)
+    folder = files[0].parent
+    numbers = vid_numbers(folder)
+    names = {number: name for name, number in numbers.items()}
+    if tuple(file.name for file in files) in (_SENTENCES, _JSON):
+        clips = [
+            Clip(name, name, split, tuple(captions))
+            for split, file in zip(SPLITS, files, strict=True)
+            for name, captions in _by_name([file], names).items()
         ]
-    names = {number: name for name, number in vid_numbers(folder).items()}
-    files = require(folder, SENTENCES, f"{_ORIGIN} (or {CORPUS} from Microsoft), with {MAPPING}")
-    return [
-        Clip(names.get(number, number), names.get(number, number), split, tuple(sentences))
-        for split, file in zip(SPLITS, files, strict=True)
-        for number, sentences in read_sentences(file).items()
-    ]
+        notes = []
+    else:
+        captions = _by_name(files, names)
+        splits = _listed_splits(folder, numbers) or _standard_splits(files[0], captions)
+        clips = [Clip(n, n, split, tuple(captions.get(n, ()))) for n, split in splits.items()]
+        outside = len(captions.keys() - splits.keys())
+        notes = [f"Dropped clips that belong to no split: {outside:,}."] if outside else []
+    seconds = {clip.video: _seconds(clip.video) for clip in clips}
+    return Annotations(clips, seconds, numbers or numbers_by_order(seconds), notes)
 
 
-def vid_numbers(path: Path) -> dict[str, str]:
-    """YouTube name -> vidN, if the mapping lies in or beside `path`."""
-    mapping = _folder(path) / MAPPING
-    return dict(_read_pairs(mapping)) if mapping.exists() else {}
+def vid_numbers(folder: Path) -> dict[str, str]:
+    """YouTube name -> vidN, if the mapping lies in `folder`."""
+    mapping = folder / _MAPPING
+    lines = map(str.split, read_text(mapping).split("\n")) if mapping.exists() else ()
+    return {words[0]: "".join(words[1:]) for words in lines if words}
 
 
-def read_sentences(path: Path) -> dict[str, list[str]]:
+def numbers_by_order(names: Iterable[str]) -> dict[str, str]:
+    """YouTube name -> vidN, if `names` has all of MSVD's clips."""
+    clips = sorted(set(filter(_NAME.fullmatch, names)) - _without_video())
+    if len(clips) != _CLIPS or tuple(clips[last - 1] for last in _LAST_NUMBERS) != _LAST_NAMES:
+        return {}
+    return {name: f"vid{number}" for number, name in enumerate(clips, 1)}
+
+
+def _files(path: Path) -> list[Path]:
+    """The file that is named. If it holds one split, then those of the others lie beside it."""
+    if not names_a_file(path):
+        return require(path, LAYOUTS, "msvd")
+    for names in (_SENTENCES, _JSON):
+        if path.name in names:
+            return [path.with_name(name) for name in names]
+    return [path]
+
+
+def _by_name(files: Iterable[Path], names: Mapping[str, str]) -> dict[str, list[str]]:
     captions = defaultdict(list)
-    for clip, sentence in _read_pairs(path):
-        captions[clip].append(sentence)
-    return dict(captions)
+    for file in files:
+        for written, sentences in read_captions(file).items():
+            clip = without_suffix(written)
+            captions[names.get(clip, clip)] += sentences
+    return captions
 
 
-def read_microsoft_csv(path: Path) -> dict[str, list[str]]:
-    """The English captions, verified or not: the verified ones alone would lose 60 clips."""
-    captions = defaultdict(list)
-    with expecting(path, f"Microsoft's {CORPUS}"):
-        for row in csv.DictReader(io.StringIO(read_text(path))):
-            if row["Language"] == "English":
-                name = f"{row['VideoID']}_{row['Start']}_{row['End']}"
-                captions[name].append(" ".join(row["Description"].split()))
-    return dict(captions)
-
-
-def _splits_by_name(folder: Path) -> dict[str, Split]:
-    if _has(folder, _LISTS):
+def _listed_splits(folder: Path, numbers: Mapping[str, str]) -> dict[str, Split]:
+    if all((folder / name).is_file() for name in _LISTS):
         lists = zip(SPLITS, _LISTS, strict=True)
         return {name: split for split, file in lists for name in read_text(folder / file).split()}
-    (mapping,) = require(folder, [MAPPING], _ORIGIN)
-    with expecting(mapping, "a list of names with their vidN"):
-        return {name: _standard_split(number) for name, number in vid_numbers(folder).items()}
+    return {name: _standard_split(folder / _MAPPING, number) for name, number in numbers.items()}
 
 
-def _standard_split(vid: str) -> Split:
-    number = int(vid.removeprefix("vid"))
-    return "train" if number <= _LAST_TRAIN else "val" if number <= _LAST_VAL else "test"
+def _standard_splits(path: Path, clips: Collection[str]) -> dict[str, Split]:
+    without_video = _without_video()
+    return {clip: _standard_split(path, clip) for clip in clips if clip not in without_video}
 
 
-def _read_pairs(path: Path) -> list[tuple[str, str]]:
-    """Each line's first word, and the rest of it."""
-    lines = (line.split(maxsplit=1) for line in read_text(path).split("\n"))
-    return [(parts[0], "".join(parts[1:]).strip()) for parts in lines if parts]
+def _standard_split(path: Path, clip: str) -> Split:
+    if number := _NUMBER.fullmatch(clip):
+        return SPLITS[sum(int(number[1]) > last for last in _LAST_NUMBERS)]
+    if _NAME.fullmatch(clip):
+        return SPLITS[sum(clip > last for last in _LAST_NAMES)]
+    raise PosvcError(
+        f"{path} names the clip '{clip[:100]}', but MSVD's are named like {_LAST_NAMES[0]} or "
+        "vid1200. Mend that name, or use format: table for clips of your own."
+    )
 
 
-def _folder(path: Path) -> Path:
-    return path.parent if path.suffix.lower() in (".csv", ".txt") else path
+def _without_video() -> set[str]:
+    return set(read_text(_WITHOUT_VIDEO).split())
 
 
-def _has(folder: Path, names: tuple[str, ...]) -> bool:
-    return all((folder / name).is_file() for name in names)
+def _seconds(clip: str) -> float:
+    times = _NAME.fullmatch(clip)
+    return max(int(times[2]) - int(times[1]), 0) if times else _MEAN_SECONDS

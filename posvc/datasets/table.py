@@ -1,19 +1,30 @@
 """A user's own table: a row for each caption."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words, segment_id
+from posvc.datasets.annotations import (
+    MOST_CAPTION_CHARACTERS,
+    SPLIT_NAMES,
+    has_words,
+    hashed_percentile,
+    segment_id,
+    too_long,
+)
 from posvc.datasets.clips import Clip, Split
 from posvc.datasets.rows import Row, read_rows
-from posvc.datasets.splits import SPLIT_NAMES, hashed_split
-from posvc.datasets.times import parse_seconds
-from posvc.datasets.videos import plain_name, without_suffix
+from posvc.datasets.videos import name_videos, plain_path
 from posvc.errors import PosvcError
 
 _MOST_PROBLEMS_SHOWN = 20
+_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]?\d(?:[.,]\d+)?)")
+_PLAIN = re.compile(r"(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?0?\d)?")
+_GROUPED = re.compile(r"([1-9]\d{0,2})([.,\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 class _Entry(NamedTuple):
@@ -45,23 +56,31 @@ def read_table(path: Path) -> list[Clip]:
 
 def _entry(row: Row) -> _Entry:
     video, caption = row.cells["video"], row.cells["caption"]
+    if (length := len(caption) + len(row.surplus)) > MOST_CAPTION_CHARACTERS:
+        raise ValueError(f"the caption {too_long(length)}")
     if row.surplus:
         raise ValueError("it has more cells than the header. Put the caption in double quotes.")
-    if not video:
-        raise ValueError("it names no video. Fill that in, or remove the row.")
-    if min(video) < " ":
-        raise ValueError(f"the name {video!r} has a line break or control character. Remove that.")
+    name = _video_name(video)
     if not has_words(caption):
         raise ValueError(f"the caption of '{video}' has no words. Write one, or remove the row.")
-    if len(caption) > MOST_CAPTION_CHARACTERS:
-        raise ValueError(f"the caption is over {MOST_CAPTION_CHARACTERS:,} characters. Shorten it.")
     return _Entry(
         row.number,
-        plain_name(video).replace("\\", "/").removeprefix("./"),
+        name,
         " ".join(caption.split()),
         _split(row.cells["split"]) if "split" in row.cells else None,
         _times(row.cells.get("start", ""), row.cells.get("end", "")),
     )
+
+
+@lru_cache(maxsize=1024)  # a video's rows mostly follow each other, and then share one string
+def _video_name(written: str) -> str:
+    if not written:
+        raise ValueError("it names no video. Fill that in, or remove the row.")
+    if min(written) < " ":
+        raise ValueError(
+            f"the name {written!r} has a line break or control character. Remove that."
+        )
+    return plain_path(written)
 
 
 def _split(name: str) -> Split:
@@ -76,15 +95,36 @@ def _times(start: str, end: str) -> tuple[float, float] | tuple[()]:
         return ()
     if not start or not end:
         raise ValueError("it has only one of start and end. Give both, or neither.")
-    first, last = parse_seconds(start), parse_seconds(end)
+    first, last = _seconds(start), _seconds(end)
     if last <= first:
         raise ValueError(f"the end, {end}, is not after the start, {start}. Correct the times.")
     return first, last
 
 
+def _seconds(text: str) -> float:
+    """Read 75.5, 75,5, 1,200.5 or 1:15.5. A ValueError says what to write instead."""
+    if _AMBIGUOUS.fullmatch(text):
+        raise ValueError(
+            f"the time '{text}' could mean {text.replace(',', '.')} or {text.replace(',', '')} "
+            "seconds. Write one of these."
+        )
+    if _PLAIN.fullmatch(text):
+        return _number(text)
+    if match := _GROUPED.fullmatch(text):
+        return _number(match[1] + match[3])
+    if match := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = map(_number, match.groups("0"))
+        return round(3600 * hours + 60 * minutes + seconds, 6)
+    raise ValueError(f"'{text}' is not a time. Write seconds, such as 75.5, or 1:15.5.")
+
+
+def _number(text: str) -> float:
+    return round(float(text.replace(",", ".")), 6)
+
+
 def _group(entries: Sequence[_Entry]) -> tuple[list[Clip], list[tuple[int, str]]]:
     """The clips, and the rows that cannot join theirs."""
-    videos = _resolve_videos({entry.video for entry in entries})
+    videos = name_videos({entry.video for entry in entries})
     groups: defaultdict[str, list[_Entry]] = defaultdict(list)
     problems = []
     for entry in entries:
@@ -110,26 +150,13 @@ def _group(entries: Sequence[_Entry]) -> tuple[list[Clip], list[tuple[int, str]]
                 where = f"{entry.split} here and in {first.split} in row {first.row}"
                 problems.append((entry.row, f"'{clip}' is in {where}. Keep it in one split."))
         captions = tuple(entry.caption for entry in group)
-        clips.append(Clip(clip, file, first.split or hashed_split(name), captions, *first.times))
+        clips.append(Clip(clip, file, first.split or _hashed_split(name), captions, *first.times))
     return clips, problems
 
 
-def _resolve_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Each spelling of a video -> its name in clip ids, and the name to look its file up by.
-
-    `a` and `a.mp4` are one video, named `a`. If there is an `a.avi` too, the extensions stay.
-    """
-    spellings = defaultdict(set)
-    for video in written:
-        spellings[without_suffix(video)].add(video)
-    videos = {}
-    for stem, group in spellings.items():
-        files = {video: stem + video[len(stem) :].lower() for video in group if video != stem}
-        if len(set(files.values())) > 1:
-            videos.update({video: (file, file) for video, file in files.items()})
-        else:
-            videos.update(dict.fromkeys(group, (stem, next(iter(files.values()), stem))))
-    return videos
+def _hashed_split(video: str) -> Split:
+    percentile = hashed_percentile(video)
+    return "train" if percentile < 80 else "val" if percentile < 90 else "test"
 
 
 def _report(path: Path, problems: Sequence[tuple[int, str]]) -> str:

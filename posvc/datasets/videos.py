@@ -1,102 +1,243 @@
-"""Finding the video files that a dataset names."""
+"""The names of videos, and finding the file or folder of frames that each one means."""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
-from posvc.datasets.clips import Clip
-from posvc.datasets.splits import empty_splits, split_sizes
 from posvc.errors import PosvcError
 
-VIDEO_SUFFIXES = frozenset(
+# Stored features are keyed by clip ids, which leave out exactly these suffixes. So a format that
+# is added stays in the id, and its file never takes the place of one of these.
+_FIRST_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
 )
+VIDEO_SUFFIXES = _FIRST_SUFFIXES | {".m2ts", ".mxf"}
+_NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
 
 
-def plain_name(name: str) -> str:
+def plain_path(name: str) -> str:
+    """A path as typed on any system, in one spelling."""
+    return _plain(name).replace("\\", "/").removeprefix("./")
+
+
+def without_suffix(name: str, suffixes: frozenset[str] = VIDEO_SUFFIXES) -> str:
+    """Only a video's extension goes: `take.2` keeps its name."""
+    stem, dot, suffix = name.rpartition(".")
+    return stem if stem and dot + suffix.lower() in suffixes else name
+
+
+def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Each spelling of a video -> its name in clip ids, and the name to look its file up by.
+
+    `a` and `a.mp4` are one video, named `a`. If there is an `a.avi` too, the extensions stay, and
+    a bare `a` is left out.
+    """
+    spellings = defaultdict(set)
+    for video in written:
+        spellings[without_suffix(video, _FIRST_SUFFIXES)].add(video)
+    videos = {}
+    for stem, group in spellings.items():
+        files = {video: stem + video[len(stem) :].lower() for video in group if video != stem}
+        if len(set(files.values())) > 1:
+            videos.update({video: (file, file) for video, file in files.items()})
+        else:
+            videos.update(dict.fromkeys(group, (stem, next(iter(files.values()), stem))))
+    return videos
+
+
+class Found(NamedTuple):
+    paths: dict[str, Path]
+    frame_folders: list[str]  # the videos whose paths are folders of numbered frames
+    unused: list[str]  # what the folder holds besides, apart from other forms of these videos
+
+
+class _Fit(IntEnum):
+    """How closely a name fits a file. Of two names for one file, the closer has it."""
+
+    EXACT = 0
+    WITHOUT_FOLDERS = 1
+    OTHER_EXTENSION = 2  # the video was converted
+    OTHER_EXTENSION_WITHOUT_FOLDERS = 3
+    ALIAS = 4
+
+
+class _Match(NamedTuple):
+    fit: _Fit
+    files: list[str]  # relative to the folder of videos, or absolute
+
+
+class _Index:
+    """Every way to name a video -> the videos. A name from the top begins with '/'."""
+
+    def __init__(self, files: Iterable[str], frame_folders: Iterable[str]) -> None:
+        self._first: defaultdict[str, list[str]] = defaultdict(list)
+        self._others: defaultdict[str, list[str]] = defaultdict(list)
+        for file in files:
+            is_first = without_suffix(file, _FIRST_SUFFIXES) != file
+            self._add(self._first if is_first else self._others, file)
+        for folder in frame_folders:
+            self._add(self._others, folder)
+
+    def match(self, name: str, whole: _Fit, partial: _Fit | None = None) -> _Match | None:
+        """With `partial`, the name may leave out the folders above the video."""
+        for names in (self._first, self._others):
+            if files := names.get("/" + name):
+                return _Match(whole, files)
+            if partial and (files := names.get(name)):
+                return _Match(partial, files)
+        return None
+
+    @staticmethod
+    def _add(names: defaultdict[str, list[str]], file: str) -> None:
+        for name in set(_spellings(file)):
+            names["/" + name].append(file)
+            while "/" in name:
+                name = name.partition("/")[2]
+                names[name].append(file)
+
+
+class VideoFolder:
+    """The videos under `path`. Paths in a table may also start from one of `bases`."""
+
+    def __init__(self, path: Path, bases: Iterable[Path] = ()) -> None:
+        self.path = path
+        self._bases = list(dict.fromkeys([*bases, Path()]))
+        self._files, self._frame_folders = _walk(path)
+        self._index = _Index(self._files, self._frame_folders)
+        self._elsewhere: dict[str, tuple[Path, _Index] | None] = {}
+
+    def stems(self) -> set[str]:
+        """The names of the videos, without their folders and extensions."""
+        return {
+            _spellings(file)[0].rpartition("/")[2] for file in self._files + self._frame_folders
+        }
+
+    def find(self, videos: Iterable[str], aliases: Mapping[str, str] | None = None) -> Found:
+        """The file of each video that has one. No two videos get the same file."""
+        owners: dict[str, tuple[_Fit, str]] = {}
+        ties = []
+        for video in sorted(videos):
+            match = self._match(video)
+            if (
+                not match
+                and aliases
+                and video in aliases
+                and (other := self._match(aliases[video]))
+            ):
+                match = _Match(_Fit.ALIAS, other.files)
+            if not match:
+                continue
+            if len(match.files) > 1:
+                raise PosvcError(
+                    f"The video '{video}' could be any of {', '.join(sorted(match.files)[:20])} in "
+                    f"{self.path}. Remove all but one, or name it with its folder and extension."
+                )
+            (file,) = match.files
+            if file not in owners or match.fit < owners[file][0]:
+                owners[file] = match.fit, video
+            else:
+                ties.append((file, match.fit, video))
+        for file, fit, video in ties:
+            if fit == owners[file][0]:
+                raise PosvcError(
+                    f"Both '{owners[file][1]}' and '{video}' could mean {self.path / file}. If "
+                    "they are one video, write its name in one way. If not, add the other file."
+                )
+        paths = {video: self.path / file for file, (_, video) in owners.items()}
+        files = set(self._files)
+        frames = [v for file, (_, v) in owners.items() if file not in files and paths[v].is_dir()]
+        unused = {without_suffix(f) for f in self._files + self._frame_folders if f not in owners}
+        if unused:
+            unused.difference_update(map(without_suffix, owners))
+        return Found(paths, frames, sorted(unused))
+
+    def _match(self, name: str) -> _Match | None:
+        stem, full = _spellings(name)
+        return (
+            self._index.match(full, _Fit.EXACT, _Fit.WITHOUT_FOLDERS)
+            or self._as_path(full, _Fit.EXACT)
+            or self._index.match(stem, _Fit.OTHER_EXTENSION, _Fit.OTHER_EXTENSION_WITHOUT_FOLDERS)
+            or self._as_path(stem, _Fit.OTHER_EXTENSION)
+        )
+
+    def _as_path(self, name: str, fit: _Fit) -> _Match | None:
+        """A path that leads to the video, or that passed through this folder on another machine."""
+        parent, slash, last = name.rpartition("/")
+        if not slash:
+            return None
+        if parent not in self._elsewhere:
+            self._elsewhere[parent] = self._list(parent + slash)
+        if (listed := self._elsewhere[parent]) and (match := listed[1].match(last, fit)):
+            return _Match(fit, [str(listed[0] / file) for file in match.files])
+        _, found, inside = f"/{name}".rpartition(f"/{_plain(self.path.absolute().name)}/")
+        return self._index.match(inside, fit) if found else None
+
+    def _list(self, parent: str) -> tuple[Path, _Index] | None:
+        for base in (self.path, *self._bases):
+            folder = base / parent
+            for _, folders, files in os.walk(folder) if "\0" not in parent else ():
+                frames = [name for name in folders if _holds_frames(_file_names(folder / name))]
+                return self._from_top(folder), _Index(filter(_is_video, files), frames)
+        return None
+
+    def _from_top(self, folder: Path) -> Path:
+        """As the index spells it, so that two paths to one file are seen to be the same."""
+        for whole in (Path.resolve, Path.absolute):
+            if whole(folder).is_relative_to(whole(self.path)):
+                inside = whole(folder).relative_to(whole(self.path))
+                if ".." not in inside.parts:
+                    return inside
+        return folder.resolve()
+
+
+def _plain(name: str) -> str:
     """One spelling for names that look alike: macOS decomposes accents, and uses narrow spaces."""
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
 
 
-def without_suffix(name: str) -> str:
-    """Only a video's extension goes: `take.2` keeps its name."""
-    stem, dot, suffix = name.rpartition(".")
-    return stem if stem and dot + suffix.lower() in VIDEO_SUFFIXES else name
-
-
-def find_videos(
-    folder: Path, video_ids: Iterable[str], aliases: Mapping[str, str] | None = None
-) -> dict[str, Path]:
-    """The file of each video that has one, under its id or its alias.
-
-    An id is a file's name, with or without its extension and the folders above it.
-    """
-    index = _index(folder)
-    found = {}
-    for video in video_ids:
-        alias = aliases.get(video, video) if aliases else video
-        keys = (key for name in (video, alias) for key in _keys(name))
-        files = next((index[key] for key in keys if key in index), [])
-        if len(files) > 1:
-            raise PosvcError(
-                f"The video '{video}' could be any of {', '.join(sorted(files))} in {folder}. "
-                "Remove all but one, or name it with its folder and extension."
-            )
-        if files:
-            found[video] = folder / files[0]
-    return found
-
-
-def only_present(clips: Sequence[Clip], found: Collection[str]) -> tuple[list[Clip], str]:
-    """The clips whose videos were found, and a note that counts them."""
-    kept = [clip for clip in clips if clip.video in found]
-    sizes, before = split_sizes(kept), split_sizes(clips)
-    counts = ", ".join(f"{size:,} of {before[split]:,} {split}" for split, size in sizes.items())
-    if empty := empty_splits(kept):
-        raise PosvcError(
-            f"No video of the {empty} split is present ({counts} clips are). Add videos of each "
-            "split to the dataset's folder."
-        )
-    return kept, f"Limited to the videos that are present: {counts} clips."
-
-
-def _index(folder: Path) -> dict[str, list[str]]:
-    """Every way to name a file -> the files. A name from the top of `folder` begins with '/'."""
-    index = defaultdict(list)
-    for file in _walk(folder):
-        stem, full = _spellings(file)
-        for name in (stem, full):
-            index["/" + name].append(file)
-            while "/" in name:
-                name = name.partition("/")[2]
-                index[name].append(file)
-    return index
-
-
-def _keys(name: str) -> tuple[str, ...]:
-    """From the most exact to the least; the last two find a video that was converted."""
-    stem, full = _spellings(name)
-    return "/" + full, full, "/" + stem, stem
-
-
 def _spellings(name: str) -> tuple[str, str]:
-    name = plain_name(name)
+    """Without its extension, and with it in lower case."""
+    name = _plain(name)
     stem = without_suffix(name)
     return stem, stem + name[len(stem) :].lower()
 
 
-def _walk(folder: Path) -> Iterator[str]:
-    """The video files' relative paths. Linked folders are followed, each once."""
+def _is_video(name: str) -> bool:
+    return without_suffix(name) != name and not name.startswith("._")  # macOS's companion files
+
+
+def _holds_frames(files: list[str]) -> bool:
+    return any(map(_NUMBERED_FRAME.fullmatch, files)) and not any(map(_is_video, files))
+
+
+def _file_names(folder: Path) -> list[str]:
+    return next((files for _, _, files in os.walk(folder)), [])
+
+
+def _walk(folder: Path) -> tuple[list[str], list[str]]:
+    """The relative paths of the video files, and of the folders of numbered frames."""
+    videos, frame_folders = [], []
+    for inside, files in _folders(folder):
+        if inside and _holds_frames(files):
+            frame_folders.append("/".join(inside))
+        else:
+            videos += ["/".join((*inside, name)) for name in files if _is_video(name)]
+    return videos, frame_folders
+
+
+def _folders(top: Path) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Each folder's path from `top`, and its files. Linked folders are followed, each once."""
     visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in os.walk(top, followlinks=True):
         real = os.path.realpath(parent)
         if real in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        inside = Path(parent).relative_to(folder).parts
-        yield from ("/".join((*inside, name)) for name in files if without_suffix(name) != name)
+        yield Path(parent).relative_to(top).parts, files

@@ -12,13 +12,13 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
-from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words
+from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words, too_long
 from posvc.datasets.corpus import read_corpus
+from posvc.datasets.references import read_predictions
 from posvc.errors import PosvcError
 from posvc.metrics.custom import clip_values
 from posvc.metrics.java import run_java, tool_file
 from posvc.metrics.meteor import meteor_statistics
-from posvc.metrics.predictions import read_predictions
 from posvc.metrics.scores import Floats, Scores, write_scores
 from posvc.settings.tables import CustomMetric
 
@@ -55,11 +55,8 @@ def check_predictions(
             raise PosvcError(f"{predictions_file} has several captions for '{clip}'. Keep one.")
         seen.add(clip)
         for file, captions in (predictions_file, [caption]), (references_file, references[clip]):
-            if max(map(len, captions)) > MOST_CAPTION_CHARACTERS:
-                raise PosvcError(
-                    f"{file}: a caption of '{clip}' is over {MOST_CAPTION_CHARACTERS:,} "
-                    "characters. Shorten it."
-                )
+            if (length := max(map(len, captions))) > MOST_CAPTION_CHARACTERS:
+                raise PosvcError(f"{file}: a caption of '{clip}' {too_long(length)}")
 
 
 def score_captions(

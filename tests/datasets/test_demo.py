@@ -5,9 +5,9 @@ import av
 import numpy as np
 import pytest
 
+from posvc.datasets.annotations import split_sizes
 from posvc.datasets.demo import DIRECTIONS, demo_clips, demo_scenes, direction_of
 from posvc.datasets.demo_render import draw, render_demo
-from posvc.datasets.splits import split_sizes
 from posvc.settings.source import SourceSettings
 
 FULL, SMALL = SourceSettings("demo", clips=300), SourceSettings("demo", clips=12)

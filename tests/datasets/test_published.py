@@ -4,17 +4,18 @@ from collections import Counter
 
 import pytest
 
+from posvc.datasets.annotations import split_sizes
+from posvc.datasets.contents import read_annotations
 from posvc.datasets.corpus import read_corpus, write_corpus
-from posvc.datasets.read import read_clips, video_aliases
 from posvc.datasets.references import read_references
-from posvc.datasets.splits import split_sizes
-from posvc.datasets.videos import find_videos, only_present
 from posvc.errors import PosvcError
 from posvc.settings.source import SourceSettings
+from tests.datasets.helpers import contents, touch
 
 
 def read(kind, path):
-    return read_clips(SourceSettings(kind, captions=path))
+    annotations = read_annotations(SourceSettings(kind, captions=path))
+    return annotations.clips, annotations.notes
 
 
 def sizes(clips):
@@ -39,32 +40,46 @@ def test_msvd_sentences(msvd):
         assert [clip.id for clip in clips if clip.split == split] == sorted(listed)
 
 
-@pytest.mark.parametrize("companions", ["youtube_mapping.txt", "*_list.txt"])
+@pytest.mark.parametrize("companions", ["youtube_mapping.txt", "*_list.txt", "nothing"])
 def test_msvd_csv_has_the_same_clips(msvd, tmp_path, companions):
     for file in (msvd / "video_corpus.csv", *msvd.glob(companions)):
         (tmp_path / file.name).symlink_to(file)
-    clips, _ = read("msvd", tmp_path)
+    clips, notes = read("msvd", tmp_path)
+    assert notes == ["Dropped clips that belong to no split: 119."]
     assert [(c.id, c.split) for c in clips] == [(c.id, c.split) for c in read("msvd", msvd)[0]]
     captions = [caption for clip in clips for caption in clip.captions]
     assert len(captions) == 80_839
     assert not any("\r" in caption or "\n" in caption for caption in captions)
 
 
-def test_msvd_without_the_mapping_goes_by_number(msvd, tmp_path):
+def test_msvd_without_the_mapping_goes_by_number_and_finds_the_whole_archive(msvd, tmp_path):
     for file in msvd.glob("sents_*"):
         shutil.copy(file, tmp_path)
-    assert {clip.id for clip in read("msvd", tmp_path)[0]} == {f"vid{n}" for n in range(1, 1971)}
+    names = dict(line.split()[::-1] for line in (msvd / "youtube_mapping.txt").open())
+    touch(tmp_path, *(f"YouTubeClips/{name}.avi" for name in names.values()))
+    found = contents(format="msvd", captions=tmp_path, videos=tmp_path)
+    assert {video.id: video.path.stem for video in found.videos} == names
+
+
+def test_msvd_descriptions_of_all_clips_know_their_numbers(msvd, tmp_path):
+    numbers = dict(map(str.split, (msvd / "youtube_mapping.txt").open()))
+    (tmp_path / "all.txt").write_text("".join(f"{name} a dog\n" for name in numbers))
+    touch(tmp_path, "vid1301.avi")
+    found = contents(format="msvd", captions=tmp_path / "all.txt", videos=tmp_path)
+    assert sizes(found.clips) == [1200, 100, 670]
+    assert [video.id for video in found.videos if video.path] == ["eyhzdC936uk_15_27"]
+    references = read_references(tmp_path / "all.txt")
+    assert {references.resolve(vid): vid for vid in numbers.values()} == numbers
 
 
 def test_msvd_videos_go_by_either_name(data, msvd, tmp_path):
-    source = SourceSettings("msvd", captions=msvd)
-    clips, _ = read_clips(source)
-    ids, aliases = [clip.video for clip in clips], video_aliases(source)
-    kept, note = only_present(clips, find_videos(data / "msvd/videos", ids, aliases))
-    assert sizes(kept) == [53, 6, 31]
-    assert "53 of 1,200 train, 6 of 100 val, 31 of 670 test" in note
-    (tmp_path / "vid1.avi").touch()
-    assert find_videos(tmp_path, ids, aliases) == {"-4wsuPCjDBc_5_15": tmp_path / "vid1.avi"}
+    found = contents(format="msvd", captions=msvd, videos=data / "msvd/videos", only_present=True)
+    assert sizes(found.clips) == [53, 6, 31]
+    assert "53 of 1,200 train, 6 of 100 val, 31 of 670 test" in found.notes[0]
+    assert found.seconds == pytest.approx(819, rel=0.02)  # as decoded
+    touch(tmp_path, "vid1.avi")
+    videos = contents(format="msvd", captions=msvd, videos=tmp_path).videos
+    assert {v.id: v.path for v in videos if v.path} == {"-4wsuPCjDBc_5_15": tmp_path / "vid1.avi"}
 
 
 def test_msrvtt(data):
@@ -106,7 +121,7 @@ def test_activitynet(data, tmp_path):
     ],
 )
 def test_missing_files_say_what_to_get_and_where_to_put_it(tmp_path, kind, wanted):
-    with pytest.raises(PosvcError, match=f"Get {wanted}.* in .*annotations"):
+    with pytest.raises(PosvcError, match=f"posvc fetch {kind}.* in .*annotations:.*{wanted}"):
         read(kind, tmp_path / "annotations")
 
 
@@ -114,7 +129,7 @@ def test_missing_files_say_what_to_get_and_where_to_put_it(tmp_path, kind, wante
     ("text", "message"),
     [
         ('{"videos": [', "not valid JSON"),
-        ("[]", "not an MSR-VTT annotation file"),
+        ("[1]", "not a list of COCO results or captions"),
         ('{"videos": []}', "no 'sentences'"),
         ('{"videos": [], "sentences": []}', "holds no captions"),
     ],
@@ -146,6 +161,27 @@ def test_references_from_coco_or_a_table(tmp_path):
     for path in (coco, table):
         references = read_references(path)
         assert list(references.captions[references.resolve("video7")]) == ["a", "b"]
-    coco.write_text('{"images": []}')
-    with pytest.raises(PosvcError, match="not a COCO captions file"):
-        read_references(coco)
+
+
+def test_msrvtt_is_split_by_number_at_the_official_bounds(tmp_path):
+    numbers = [0, 6512, 6513, 7009, 7010, 9999]
+    entries = [{"image_id": number, "caption": "a dog"} for number in numbers]
+    (tmp_path / "mine.json").write_text(json.dumps({"annotations": entries}))
+    clips, _ = read("msrvtt", tmp_path / "mine.json")
+    splits = ["train", "train", "val", "val", "test", "test"]
+    assert [(c.id, c.split) for c in clips] == [
+        (f"video{number}", split) for number, split in zip(numbers, splits, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["msvd", "msrvtt"])
+def test_clips_of_another_dataset_get_no_standard_split(tmp_path, kind):
+    (tmp_path / "mine.json").write_text('{"holiday": ["a dog"]}')
+    with pytest.raises(PosvcError, match=r"'holiday'.*format: table"):
+        read(kind, tmp_path / "mine.json")
+
+
+def test_a_huge_caption_in_published_annotations_is_told_its_length(tmp_path):
+    (tmp_path / "mine.json").write_text(json.dumps({"video1": "x" * 10**6}))
+    with pytest.raises(PosvcError, match="'video1' has 1,000,000 characters"):
+        read("msrvtt", tmp_path / "mine.json")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posvc.datasets.clips import Clip
-from posvc.datasets.read import read_clips
+from posvc.datasets.contents import read_annotations
 from posvc.datasets.table import read_table
 from posvc.errors import PosvcError
 from posvc.settings.source import SourceSettings
@@ -41,7 +41,7 @@ def table(tmp_path):
 
 
 def read(path):
-    return read_clips(SourceSettings("table", captions=path))[0]
+    return read_annotations(SourceSettings("table", captions=path)).clips
 
 
 VARIANTS = {
@@ -76,18 +76,54 @@ def test_tables_as_people_save_them(table, variant):
 def test_any_caption_comes_back(tmp_path_factory, endings, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     captions = [f"{ending}x{ending}" for ending in endings]
+    if delimiter == "\t":  # a tab in a TSV's cell cannot be told from the end of the cell
+        captions = [caption.replace("\t", " ") for caption in captions]
     rows = [["video", "caption"], *(["v", caption] for caption in captions)]
     path.write_text(saved(rows, delimiter=delimiter), encoding="utf-8")
     assert [text.split() for text in read_table(path)[0].captions] == [c.split() for c in captions]
 
 
+@pytest.mark.parametrize(
+    "captions",
+    [
+        ['"Stop" says the sign', "a cat"],
+        ['"Hello there, she says', "a cat"],
+        ['"Hello there', "a cat", 'a nail of 3"'],
+        ['"Hello', '"Bye'],
+    ],
+)
+@pytest.mark.parametrize("row", ["{video}\t{caption}", "{caption}\t{video}\t{split}"])
+def test_a_quotation_mark_in_a_tsv_is_text(table, captions, row):
+    lines = [row.format(video="video", caption="caption", split="split")]
+    lines += [row.format(video=n, caption=text, split="val") for n, text in enumerate(captions)]
+    assert [clip.captions for clip in read_table(table("\n".join(lines)))] == [
+        (caption,) for caption in captions
+    ]
+
+
+def test_a_spreadsheets_tsv_keeps_its_quoting(table):
+    text = 'video\tcaption\né\t"""Stop"", he\nsays"\nb\t"one\ttwo"\n'
+    assert [c.captions for c in read_table(table(text))] == [('"Stop", he says',), ("one two",)]
+
+
+@pytest.mark.parametrize("text", ["word " * 200_000, "a, b " * 200_000, "." * 10**6], ids="wcd")
+@pytest.mark.parametrize("row", ['a,"{}"', "a,{}", "a\t{}"])
+def test_a_huge_caption_is_told_its_length(table, text, row):
+    header = "video\tcaption" if "\t" in row else "video,caption"
+    with pytest.raises(PosvcError, match=r"row 2: the caption has [\d,]{7,} characters.*5,000"):
+        read_table(table(f"{header}\n{row.format(text)}\n"))
+
+
 def test_extensions_stay_only_where_they_tell_videos_apart(table):
-    clips = read_table(table("video,caption\na.MP4,x\na,y\nb.mp4,x\nb.avi,x\nsub\\c.mov,x\n"))
+    clips = read_table(
+        table("video,caption\na.MP4,x\na,y\nb.mp4,x\nb.avi,x\nsub\\c.mov,x\nd.mxf,x\n")
+    )
     assert [(clip.id, clip.video, len(clip.captions)) for clip in clips] == [
         ("a", "a.mp4", 2),
         ("b.mp4", "b.mp4", 1),
         ("b.avi", "b.avi", 1),
         ("sub/c", "sub/c.mov", 1),
+        ("d.mxf", "d.mxf", 1),  # imported features may be stored under this id
     ]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from posvc.datasets.read import read_clips
+from posvc.datasets.contents import read_annotations
 from posvc.files import to_json
 from posvc.runner.job import bind
 from posvc.settings.source import SourceSettings
@@ -43,7 +43,7 @@ def project(data, tmp_path_factory):
         videos = project.folder / "data" / name / "videos"
         videos.mkdir(parents=True)
         videos.with_name("annotations").symlink_to(data / annotations)
-        clips, _ = read_clips(SourceSettings(name, captions=data / annotations))
+        clips = read_annotations(SourceSettings(name, captions=data / annotations)).clips
         for video in {clip.video for clip in clips}:
             (videos / f"{video}.mp4").touch()
     return project

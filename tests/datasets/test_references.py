@@ -1,0 +1,197 @@
+"""The files that `posvc score` reads."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from posvc.cli import app
+from posvc.datasets.caption_files import Fields
+from posvc.datasets.references import read_predictions, read_references
+from posvc.errors import PosvcError
+from posvc.metrics.java import java_problem
+from posvc.text.normalise import words
+
+CAPTIONS = {"a": ['"Stop", he says', "a sign"], "007": ["a cat"]}
+PAIRS = [(clip, caption) for clip, captions in CAPTIONS.items() for caption in captions]
+OPTIONS = "--id-field", "--caption-field"
+
+
+def json_lines(entries):
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
+def each(**fields):
+    """An entry per caption."""
+    return [
+        {name: make(clip, caption, n) for name, make in fields.items()}
+        for n, (clip, caption) in enumerate(PAIRS)
+    ]
+
+
+def clip(clip, caption, number):
+    return clip
+
+
+def text(clip, caption, number):
+    return caption
+
+
+def number(clip, caption, number):
+    return number
+
+
+LAYOUTS = {
+    "mapping.json": CAPTIONS,
+    "one-or-many.json": {"a": CAPTIONS["a"], "007": "a cat"},
+    "gts.json": {c: [{"id": 1, "caption": t} for t in texts] for c, texts in CAPTIONS.items()},
+    "nested.json": {c: {"duration": 3, "captions": texts} for c, texts in CAPTIONS.items()},
+    "tokens.json": {c: [t.split() for t in texts] for c, texts in CAPTIONS.items()},
+    "pairs.json": PAIRS,
+    "vatex.json": [{"videoID": c, "enCap": t, "chCap": ["猫"]} for c, t in CAPTIONS.items()],
+    "mlds.json": [{"id": f"{c}.avi", "caption": t} for c, t in CAPTIONS.items()],
+    "two-ids.json": [
+        {"video_id": c, "video": f"all/{c}.mp4", "id": 5, "caption": t} for c, t in CAPTIONS.items()
+    ],
+    "coco.json": {"images": [], "annotations": each(id=number, image_id=clip, caption=text)},
+    "sentences.json": {"videos": [], "sentences": each(sen_id=number, video_id=clip, caption=text)},
+    "karpathy.json": {
+        "images": [
+            {"filename": c, "sentences": [{"raw": t, "tokens": []} for t in texts]}
+            for c, texts in CAPTIONS.items()
+        ]
+    },
+    "lines.jsonl": json_lines(each(vid=clip, sentence=text)),
+    "lines.txt": json_lines(each(id=clip, text=text)),
+    "other.csv": 'Mine\n,Video ID;x\n;Video ID;split;Sentence\n0;a;dev;"""Stop"", he says"\n'
+    "1;a;;a sign\n2;007;dev;a cat\n",
+    "usual.csv": 'video,caption,text\na,"""Stop"", he says",x\na.mp4,a sign,x\n007,a cat,x\n',
+    "header.tsv": "id\tdescription\n" + "".join(f"{c}\t{t}\n" for c, t in PAIRS),
+    "bare.tsv": "\ufeff# Mine\r\n\r\n" + "".join(f"{c}\t{t}\r\n" for c, t in PAIRS),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_references_in_anybodys_layout(save, name):
+    assert read_references(save(name, LAYOUTS[name])).captions == CAPTIONS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'a\t"Stop\nb\t\n',
+        {"a": '"Stop', "b": ""},
+        {"predictions": [{"image_id": "a", "caption": '"Stop'}, {"image_id": "b", "caption": ""}]},
+        json_lines({"video": c, "caption": t, "pos": "X"} for c, t in [("a", '"Stop'), ("b", "")]),
+    ],
+)
+def test_predictions_in_anybodys_layout(save, content):
+    assert read_predictions(save("predictions.txt", content)) == [("a", '"Stop'), ("b", "")]
+
+
+def test_a_single_json_line_is_an_entry(save):
+    path = save("one.jsonl", {"video_id": "a", "captions": ["x", "y"]})
+    assert read_references(path).captions == {"a": ["x", "y"]}
+
+
+@pytest.mark.parametrize("form", ["json", "csv"])
+def test_two_fields_that_could_be_meant_are_named_and_can_be_chosen(save, form):
+    entry = {"video_id": "v", "clip_id": "c", "caption": "x", "sentence": "y", "mine": "z"}
+    content = [entry] if form == "json" else f"{','.join(entry)}\n{','.join(entry.values())}\n"
+    path = save(f"both.{form}", content)
+    with pytest.raises(PosvcError, match=r"'video_id' or 'clip_id'.* --id-field"):
+        read_references(path, Fields(options=OPTIONS))
+    with pytest.raises(PosvcError, match=r"'caption' or 'sentence'.* --caption-field"):
+        read_references(path, Fields("clip_id", options=OPTIONS))
+    with pytest.raises(PosvcError, match=r"no field 'typo'.*sentence, mine"):
+        read_references(path, Fields("clip_id", "typo", OPTIONS))
+    assert read_references(path, Fields("Clip_ID", "mine")).captions == {"c": ["z"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("no-ids.txt", "a man is playing\na cat runs\n", "does not begin with an id, a tab"),
+        ("three.tsv", "a\t0\ta cat\n", "Add a header"),
+        ("no-ids.json", ["a cat"], "its entries have no ids"),
+        ("odd.json", [{"id": 1, "words": "x"}], "no field with a usual name for the caption"),
+        ("cut.jsonl", '{"id": 1, "text": "x"}\n\n{"id', "not valid JSON.*line 3"),
+        ("deep.json", "[" * 10**5, "not valid JSON"),
+        ("half.json", '{"a": "\\ud83d"}', "not valid JSON"),
+        ("commas.csv", "id,text\na,one, two\n", "row 2: it has more cells"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_unusable_files_are_named(save, name, content, message):
+    with pytest.raises(PosvcError, match=f"{name}.*{message}"):
+        read_references(save(name, content))
+
+
+def test_a_path_finds_its_clip_but_not_a_namesake_in_another_folder(save):
+    known = read_references(save("r.json", dict.fromkeys(["a", "day1/b.mp4", "x/c", "y/c"], "z")))
+    names = ["clips/a.mp4", "b", "all/day1/b.mp4", "day2/b", "c"]
+    assert list(map(known.resolve, names)) == ["a", "day1/b", "day1/b", "day2/b", "c"]
+
+
+def test_a_tables_segments_have_the_workflows_ids(save):
+    path = save("segments.csv", "video,caption,start,end\na.mp4,x,0,1:05\n")
+    assert list(read_references(path).captions) == ["a_0_65"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "score/indexed.csv",
+        "msvd-descriptions/AllVideoDescriptions.txt",
+        "msvd-corpus-alone/video_corpus.csv",
+        "msvd-json/msvd_test.json",
+        "msvd-json",
+        "mlds/training_label.json",
+    ],
+)
+def test_msvds_forms_hold_the_same_references(data, path):
+    inputs = data.parent / "inputs"
+    predictions = read_predictions(inputs / "score/predictions.txt")
+    assert predictions == read_predictions(inputs / "score/predictions.json")
+    coco = json.loads((inputs / "score/references.json").read_text())["annotations"]
+    known = read_references(inputs / path)
+    for name, _ in predictions:
+        expected = [words(entry["caption"]) for entry in coco if entry["image_id"] == name]
+        assert list(map(words, known.captions[known.resolve(name)])) == expected
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references"),
+    [
+        ("predictions.txt", "indexed.csv"),
+        pytest.param("predictions.json", "references.json", marks=pytest.mark.slow),
+    ],
+)
+def test_the_command_gives_the_known_scores(data, predictions, references):
+    if problem := java_problem():
+        pytest.skip(problem)
+    files = [str(data.parent / "inputs/score" / name) for name in (predictions, references)]
+    options = ["--json", "--prediction-id-field", "image_id"]
+    scores = json.loads(CliRunner().invoke(app, ["score", *files, *options]).stdout)
+    assert [scores[name] for name in ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr")] == pytest.approx(
+        [0.6460, 0.3870, 0.7713, 3.7837], abs=5e-5
+    )
+
+
+def test_the_command_offers_its_options(save):
+    predictions = save("p.json", [{"id": "a", "caption": "x", "text": "y"}])
+    references = save("r.json", [{"id": "a", "caption": "x", "sentence": "y"}])
+    command = ["score", str(predictions), str(references)]
+    assert "--prediction-field" in str(CliRunner().invoke(app, command).exception)
+    result = CliRunner().invoke(app, [*command, "--prediction-field", "text"])
+    assert "--caption-field" in str(result.exception)
