@@ -23,6 +23,7 @@ dependencies:
       - pycocoevalcap==1.2
       - pydantic>=2.7
       - pyyaml
+      - requests
       - safetensors
       - stanza>=1.13
       - tensorboard

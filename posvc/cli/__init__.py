@@ -6,6 +6,7 @@ import typer
 
 from posvc.cli.caption import caption
 from posvc.cli.doctor import doctor
+from posvc.cli.fetch import fetch
 from posvc.cli.run import PASS_THROUGH, run
 from posvc.cli.score import score
 from posvc.errors import PosvcError
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command(context_settings=PASS_THROUGH)(run)
 app.command()(caption)
 app.command()(score)
+app.command()(fetch)
 app.command()(doctor)
 
 
