@@ -6,17 +6,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from posvc.backbones.weights import fetch
+from posvc.backbones.weights import fetch, needs_download
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.inference.captions import caption_videos
+from posvc.inference.checks import check_run, try_out
 from posvc.inference.folder import TrainedModel, load_models
 from posvc.inference.request import parse_request
 from posvc.inference.traces import describe_caption
 from posvc.model_folder import read_manifest, with_bundled_files
 from posvc.models.batch import Videos
-from posvc.models.recipe import Stream
+from posvc.models.recipe import RECIPE, Stream, damaged
+from posvc.settings.backbones import BackboneSettings
 from posvc.settings.features import FeatureRecipe
+from posvc.settings.load import load_config
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 
@@ -48,17 +51,29 @@ class Captioner:
         self._search = search
 
     @classmethod
-    def load(cls, folder: AnyPath, *more: AnyPath, trust_code: bool = False) -> Self:
-        """Several folders make an ensemble. A backbone's weights are fetched if they are missing.
+    def load(
+        cls,
+        folder: AnyPath,
+        *more: AnyPath,
+        trust_code: bool = False,
+        allow_download: bool = False,
+    ) -> Self:
+        """Several folders make an ensemble. They are checked whole before anything is fetched.
 
-        A custom backbone or model family is Python code, and runs only with `trust_code`.
+        A custom backbone or model family is Python code, and runs only with `trust_code`. Missing
+        weights of a backbone are fetched if posvc ships it, or else with `allow_download`.
         """
         manifests = [read_manifest(Path(each)) for each in (folder, *more)]
-        members = load_models(
-            [member for folders, _ in manifests for member in folders], trust_code=trust_code
-        )
-        streams = members[0].recipe.streams
-        extractors = [_extractor(stream, Path(folder), trust_code) for stream in streams]
+        runs = [run for folders, _ in manifests for run in folders]
+        features, *_ = [check_run(run) for run in runs]
+        features = [with_bundled_files(recipe, Path(folder)) for recipe in features]
+        for recipe in features:
+            _check_consent(recipe.backbone, Path(folder), trust_code, allow_download)
+        members = load_models(runs, trust_code=trust_code)
+        for member in members:
+            try_out(member, features[0].grid)
+        streams = zip(features, members[0].recipe.streams, strict=True)
+        extractors = [_extractor(recipe, stream) for recipe, stream in streams]
         return cls(members, extractors, manifests[0][1])
 
     def caption(self, video: AnyPath, pos: str | None = None, *, strict: bool = False) -> Caption:
@@ -89,7 +104,7 @@ class Captioner:
         """Write a web page that shows what the model did at each word of its `captions`."""
         from posvc.report.page import write_explanation
 
-        recipes = (_recipe(stream) for stream in self._members[0].recipe.streams)
+        recipes = (parse(FeatureRecipe, each.recipe) for each in self._members[0].recipe.streams)
         flow = next((recipe.flow for recipe in recipes if recipe.flow), None)
         write_explanation([(Path(each.video), each.trace) for each in captions], flow, Path(page))
 
@@ -97,20 +112,40 @@ class Captioner:
         first = self._members[0]
         made = [extractor.features(video) for extractor in self._extractors]
         streams = [grid if first.family.reads == "map" else sequence for sequence, grid in made]
+        for array, stream in zip(streams, first.recipe.streams, strict=True):
+            channels = array.shape[0 if first.family.reads == "map" else 1]
+            if channels != stream.width:
+                fault = f"Its backbone gives {channels} channels, not {stream.width}."
+                raise damaged(first.folder / RECIPE, fault)
         return Videos.of([streams]).to(first.device)
 
 
-def _recipe(stream: Stream) -> FeatureRecipe:
-    return parse(FeatureRecipe, stream.recipe, "recipe.json: streams")
+def _extractor(recipe: FeatureRecipe, stream: Stream) -> Extractor:
+    fetch(recipe.backbone)
+    producer = dict(stream.producer)
+    if recipe.backbone.source_file:  # The weights' name begins with where this file then was.
+        then, now = stream.recipe["backbone"]["model"], str(recipe.backbone.model)
+        producer["weights"] = str(producer.get("weights")).replace(f"{then} (", f"{now} (", 1)
+    return Extractor(recipe, producer)
 
 
-def _extractor(stream: Stream, folder: Path, trust_code: bool) -> Extractor:
-    recipe = _recipe(stream)
-    if recipe.backbone.type == "custom" and not trust_code:
+def _check_consent(
+    backbone: BackboneSettings, folder: Path, trust_code: bool, allow_download: bool
+) -> None:
+    if backbone.type == "custom" and not trust_code:
         raise PosvcError(
-            f"{folder} needs the custom backbone {recipe.backbone.model}, which is code. "
+            f"{folder} needs the custom backbone {backbone.model}, which is code. "
             "If you trust it, add --trust-code (trust_code=True in Python)."
         )
-    recipe = with_bundled_files(recipe, folder)
-    fetch(recipe.backbone)
-    return Extractor(recipe, stream.producer)
+    if needs_download(backbone) and not allow_download and not _shipped(backbone):
+        source = backbone.weights_url or f"the {backbone.type} model {backbone.model}"
+        raise PosvcError(
+            f"{folder} needs a download that it chose itself: {source}. "
+            "If you agree, add --allow-download (allow_download=True in Python)."
+        )
+
+
+def _shipped(backbone: BackboneSettings) -> bool:
+    """Whether its weights are the published ones of a network in posvc's own config.yaml."""
+    networks = {(each.type, each.model) for each in load_config({}).backbones.values()}
+    return not backbone.weights_url and (backbone.type, backbone.model) in networks

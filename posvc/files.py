@@ -49,7 +49,7 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     """Read what `write_versioned` wrote, at `version` or an earlier one."""
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise PosvcError(
             f"Cannot read the {kind} file {path} ({error}). Restore it, or make it again."
         ) from error

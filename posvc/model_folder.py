@@ -3,19 +3,26 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
-from posvc.models.recipe import FAMILY_FILE
-from posvc.settings.backbones import BackboneSettings
+from posvc.models.recipe import FAMILY_FILE, check_file, damaged
+from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
+from posvc.settings.config import Members
 from posvc.settings.features import FeatureRecipe
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 
 MANIFEST = "captioner.json"
 VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    members: Members
+    search: SearchSettings
 
 
 def member_folders(folder: Path, count: int) -> list[Path]:
@@ -39,7 +46,7 @@ def publish(
     for name, backbone in backbones.items():
         for source in filter(None, (backbone.weights_path, backbone.source_file)):
             _bundle(source, _bundled(scratch, name, source))
-    manifest = {"members": len(members), "search": search}
+    manifest = vars(_Manifest(len(members), search))
     write_versioned(scratch / MANIFEST, "captioner", VERSION, manifest)
     shutil.rmtree(folder, ignore_errors=True)
     scratch.rename(folder)
@@ -53,22 +60,40 @@ def read_manifest(folder: Path) -> tuple[list[Path], SearchSettings]:
             f"{folder} is not a model folder: it has no {MANIFEST}. "
             "Name one such as results/<dataset>/models/<experiment>/seed-0."
         )
-    manifest = read_versioned(path, "captioner", VERSION)
-    count = parse(int, manifest.get("members"), f"{path}: members")
-    search = parse(SearchSettings, manifest.get("search"), f"{path}: search")
-    return member_folders(folder, count), search
+    check_file(path)
+    content = read_versioned(path, "captioner", VERSION)
+    try:
+        manifest = parse(_Manifest, content)
+    except PosvcError as error:
+        raise damaged(path, error) from error
+    return member_folders(folder, manifest.members), manifest.search
 
 
 def with_bundled_files(recipe: FeatureRecipe, folder: Path) -> FeatureRecipe:
     """Point the recipe at the folder's own copies of local weights and code."""
     backbone = recipe.backbone
-    if backbone.weights_path:
-        weights = _bundled(folder, recipe.name, backbone.weights_path)
-        backbone = replace(backbone, weights=str(weights))
-    if backbone.source_file:
-        source = _bundled(folder, recipe.name, backbone.source_file)
-        backbone = replace(backbone, model=f"{source}:{str(backbone.model).rpartition(':')[2]}")
+    if backbone.weights and backbone.weights != RANDOM_WEIGHTS and not backbone.weights_url:
+        backbone = replace(backbone, weights=_own_copy(folder, recipe.name, backbone.weights))
+    source, _, name = str(backbone.model).rpartition(":")
+    if source.endswith(".py"):
+        backbone = replace(backbone, model=f"{_own_copy(folder, recipe.name, source)}:{name}")
     return replace(recipe, backbone=backbone)
+
+
+def _own_copy(folder: Path, backbone: str, written: str) -> str:
+    """Of the path that a recipe names, only the last part counts."""
+    # Path.expanduser would raise for the home of somebody who has no account here.
+    path = _bundled(folder.absolute(), backbone, Path(os.path.expanduser(written)))  # noqa: PTH111
+    try:
+        whole = all(map(Path.is_file, path.iterdir() if path.is_dir() else [path]))
+    except OSError:
+        whole = False
+    if not whole:
+        raise PosvcError(
+            f"{path} is missing, or holds something other than files. "
+            "Copy the whole model folder again."
+        )
+    return str(path)
 
 
 def _bundled(folder: Path, backbone: str, source: Path) -> Path:
@@ -76,12 +101,10 @@ def _bundled(folder: Path, backbone: str, source: Path) -> Path:
 
 
 def _bundle(source: Path, target: Path) -> None:
+    """Copies, since a link would change when the user overwrites the file."""
     if source.is_dir():
         for file in filter(Path.is_file, source.iterdir()):
             _bundle(file, target / file.name)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source.resolve(), target)  # dozens of experiments then share one copy
-    except OSError:
-        shutil.copyfile(source, target)
+    shutil.copyfile(source, target)

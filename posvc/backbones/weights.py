@@ -40,6 +40,12 @@ def fetch(settings: BackboneSettings) -> None:
     find_weights(settings)
 
 
+def needs_download(settings: BackboneSettings) -> bool:
+    _check_local(settings)
+    remote = _remote(settings)
+    return remote is not None and not remote.present
+
+
 def weights_problem(settings: BackboneSettings) -> str | None:
     """Why the backbone could not be loaded now, and the cure."""
     try:

@@ -38,6 +38,10 @@ def caption(
     trust_code: Annotated[
         bool, Option("--trust-code", help="Let the model run its own backbone or family.")
     ] = False,
+    allow_download: Annotated[
+        bool,
+        Option("--allow-download", help="Fetch the weights of a backbone that the model names."),
+    ] = False,
 ) -> None:
     """Caption videos with a trained model, in the syntax asked for."""
     # Mistakes are named before the seconds that loading takes.
@@ -48,7 +52,7 @@ def caption(
 
     from posvc.captioner import Captioner
 
-    captioner = Captioner.load(*model, trust_code=trust_code)
+    captioner = Captioner.load(*model, trust_code=trust_code, allow_download=allow_download)
     captions, failed = [], False
     for file in files:
         try:

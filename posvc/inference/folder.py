@@ -14,7 +14,7 @@ from posvc.errors import PosvcError
 from posvc.files import atomic
 from posvc.gpus import gpu_works
 from posvc.inference.features import FeatureStreams
-from posvc.models.family import Family
+from posvc.models.family import Family, ModelSettings
 from posvc.models.interface import CaptionModel
 from posvc.models.recipe import (
     FAMILY_FILE,
@@ -32,12 +32,34 @@ WEIGHTS, VOCABULARY = "model.safetensors", "vocabulary.json"
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class StoredModel:
+    """All of a model's folder but the weights."""
+
     folder: Path
-    family: Family[Any]
-    model: CaptionModel
-    vocabulary: Vocabulary
     recipe: ModelRecipe
+    family: Family[Any]
+    settings: ModelSettings
+    vocabulary: Vocabulary
+
+    @staticmethod
+    def read(folder: Path, *, trust_code: bool) -> "StoredModel":
+        recipe, family = read_recipe(folder), stored_family(folder, trust_code=trust_code)
+        try:
+            settings = family.read_settings(recipe.settings, "settings")
+            settings.check_streams(len(recipe.streams))
+        except PosvcError as error:
+            raise damaged(folder / RECIPE, error) from error
+        vocabulary = family.tokenizer(settings, Vocabulary.load(folder / VOCABULARY))
+        return StoredModel(folder, recipe, family, settings, vocabulary)
+
+    def build(self) -> CaptionModel:
+        widths = [stream.width for stream in self.recipe.streams]
+        return self.family.build(self.settings, widths, len(self.vocabulary))
+
+
+@dataclass(frozen=True)
+class TrainedModel(StoredModel):
+    model: CaptionModel
 
     @property
     def device(self) -> torch.device:
@@ -79,28 +101,31 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
     try:
         return load_file(folder / WEIGHTS)
     except (OSError, SafetensorError) as error:
-        raise PosvcError(
-            f"Cannot read the weights {folder / WEIGHTS} ({error}). Copy the whole folder again."
-        ) from error
+        raise unreadable(folder, error) from error
+
+
+def unreadable(folder: Path, reason: object) -> PosvcError:
+    return PosvcError(
+        f"Cannot read the weights {folder / WEIGHTS} ({reason}). Copy the whole folder again."
+    )
+
+
+def misfit(folder: Path) -> PosvcError:
+    return PosvcError(
+        f"The weights in {folder} do not fit its {RECIPE} and {VOCABULARY}. "
+        "Copy all three from one trained model."
+    )
 
 
 def load_model(folder: Path, *, trust_code: bool = False) -> TrainedModel:
     """The model comes in evaluation mode, on a GPU if there is one."""
-    recipe, family = read_recipe(folder), stored_family(folder, trust_code=trust_code)
-    try:
-        settings = family.read_settings(recipe.settings, "settings")
-    except PosvcError as error:
-        raise damaged(folder / RECIPE, error) from error
-    vocabulary = family.tokenizer(settings, Vocabulary.load(folder / VOCABULARY))
-    model = family.build(settings, [stream.width for stream in recipe.streams], len(vocabulary))
+    stored = StoredModel.read(folder, trust_code=trust_code)
+    model = stored.build()
     try:
         model.load_state_dict(read_weights(folder))
     except RuntimeError as error:
-        raise PosvcError(
-            f"The weights in {folder} do not fit its {RECIPE} and {VOCABULARY}. "
-            "Copy all three from one trained model."
-        ) from error
-    return TrainedModel(folder, family, model.eval().to(best_device()), vocabulary, recipe)
+        raise misfit(folder) from error
+    return TrainedModel(**vars(stored), model=model.eval().to(best_device()))
 
 
 def load_models(folders: Sequence[Path], *, trust_code: bool = False) -> list[TrainedModel]:

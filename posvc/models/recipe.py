@@ -13,6 +13,7 @@ from posvc.settings.training import Stage
 
 RECIPE, FAMILY_FILE = "recipe.json", "family.py"
 VERSION = 1
+MAX_TEXT_MB = 64  # of each file in a model folder, but for weights
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def read_recipe(folder: Path) -> ModelRecipe:
             f"{folder} is not a model folder: it has no {RECIPE}. "
             "Name one such as results/<dataset>/models/<experiment>/seed-0."
         )
+    check_file(path)
     content = read_versioned(path, "recipe", VERSION)
     data = {f.name: content[f.name] for f in fields(ModelRecipe) if f.name in content}
     try:
@@ -69,10 +71,18 @@ def stored_family(folder: Path, *, trust_code: bool) -> Family[Any]:
     name = str(recipe.settings.get("type"))
     if name not in BUILT_IN:
         raise PosvcError(
-            f"{folder / RECIPE} names the model family '{name}', and this posvc has "
+            f"{folder / RECIPE} names the model family {name[:50]!r}, and this posvc has "
             f"{', '.join(BUILT_IN)}. Upgrade posvc, or copy the model folder again."
         )
     return load_family(BUILT_IN[name])
+
+
+def check_file(path: Path) -> None:
+    """Before a text file of a model folder is read. A pipe or a device would never end."""
+    if not path.is_file():
+        raise PosvcError(f"There is no file {path}. Copy the whole model folder again.")
+    if path.stat().st_size > MAX_TEXT_MB * 2**20:
+        raise damaged(path, f"It is past the limit of {MAX_TEXT_MB} MB.")
 
 
 def damaged(path: Path, fault: object) -> PosvcError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from posvc.errors import PosvcError
 from posvc.models.interface import Decoder
 from posvc.search.rules import ban_markers
 from posvc.text.vocabulary import EOS
@@ -12,7 +13,13 @@ from posvc.text.vocabulary import EOS
 
 def beam_search(decoder: Decoder, width: int, max_words: int) -> list[list[int]]:
     """The word ids of the likeliest caption found for each video, without EOS."""
-    return [found[0] for found in best_captions(decoder, width, max_words, 1)]
+    found = best_captions(decoder, width, max_words, 1)
+    if not all(found):
+        raise PosvcError(
+            "The model gives no caption a finite probability. Look for NaN in its weights and in "
+            "the features, or train it again."
+        )
+    return [captions[0] for captions in found]
 
 
 @torch.no_grad()

@@ -16,6 +16,7 @@ from posvc.settings.training import Stages
 from posvc.settings.video import FlowSettings, FrameSettings
 
 Names = str | tuple[str, ...]  # a list, or names between commas
+Members = Annotated[int, Interval(ge=1, le=100)]  # of an ensemble
 StepCount = Annotated[int, Interval(ge=1, le=10_000)]
 
 
@@ -94,7 +95,7 @@ class ExperimentDefinition(Settings):
     model: str | None = None  # a family
     streams: tuple[str, ...] | None = None
     scst: bool | None = None
-    members: Annotated[int, Interval(ge=1, le=100)] | None = None
+    members: Members | None = None
     architecture: dict[str, Any] | None = None
     training: dict[str, Any] | None = None
     search: dict[str, Any] | None = None

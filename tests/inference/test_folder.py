@@ -24,7 +24,7 @@ def edit_recipe(folder, change):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_folder_says_how_it_was_made_and_points_nowhere(toy, trained, name):
     loaded = load_model(trained[name])
-    assert loaded.family.read_settings(loaded.recipe.settings) == MODELS[name]
+    assert loaded.settings == MODELS[name]
     assert loaded.recipe.streams[1] == Stream(9, {"name": "verb"}, {"weights": "none"})
     assert loaded.recipe.provenance == {"made by": "a test"}
     assert not any(module.training for module in loaded.model.modules())
