@@ -43,7 +43,7 @@ def fetch(settings: BackboneSettings) -> None:
 def needs_download(settings: BackboneSettings) -> bool:
     _check_local(settings)
     remote = _remote(settings)
-    return remote is not None and not remote.present
+    return remote is not None and remote.find() is None
 
 
 def weights_problem(settings: BackboneSettings) -> str | None:
