@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _time(value: Any) -> float:
-    if not isfinite(value):
+    if not abs(value) < 1e9:  # nor is NaN
         raise ValueError(f"{value} is not a time")
     return float(value)
 

@@ -71,34 +71,43 @@ class _Match(NamedTuple):
     files: list[str]  # relative to the folder of videos, or absolute
 
 
-class _Index:
+class _Names:
     """Every way to name a video -> the videos. A name from the top begins with '/'."""
 
+    def __init__(self) -> None:
+        # Nearly every name means one file, and a list for each would double the memory.
+        self._first: dict[str, str] = {}
+        self._more: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, file: str) -> None:
+        for spelling in set(_spellings(file)):
+            parts = spelling.split("/")
+            for name in ("/" + spelling, *("/".join(parts[n:]) for n in range(1, len(parts)))):
+                if self._first.setdefault(name, file) != file:
+                    self._more[name].append(file)
+
+    def get(self, name: str) -> list[str]:
+        return [self._first[name], *self._more.get(name, ())] if name in self._first else []
+
+
+class _Index:
+    """A file with one of the first suffixes is preferred to any other form of a video."""
+
     def __init__(self, files: Iterable[str], frame_folders: Iterable[str]) -> None:
-        self._first: defaultdict[str, list[str]] = defaultdict(list)
-        self._others: defaultdict[str, list[str]] = defaultdict(list)
+        first, others = self._ranks = _Names(), _Names()
         for file in files:
-            is_first = without_suffix(file, _FIRST_SUFFIXES) != file
-            self._add(self._first if is_first else self._others, file)
+            (first if without_suffix(file, _FIRST_SUFFIXES) != file else others).add(file)
         for folder in frame_folders:
-            self._add(self._others, folder)
+            others.add(folder)
 
     def match(self, name: str, whole: _Fit, partial: _Fit | None = None) -> _Match | None:
         """With `partial`, the name may leave out the folders above the video."""
-        for names in (self._first, self._others):
+        for names in self._ranks:
             if files := names.get("/" + name):
                 return _Match(whole, files)
             if partial and (files := names.get(name)):
                 return _Match(partial, files)
         return None
-
-    @staticmethod
-    def _add(names: defaultdict[str, list[str]], file: str) -> None:
-        for name in set(_spellings(file)):
-            names["/" + name].append(file)
-            while "/" in name:
-                name = name.partition("/")[2]
-                names[name].append(file)
 
 
 class VideoFolder:

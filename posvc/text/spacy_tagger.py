@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.settings.text import TaggerSettings
-from posvc.text.backend import Backend, TagPairs
+from posvc.text.tagsets import TagPairs, TagSentences, asgn_tag
 
 _DEFAULT = "en_core_web_sm"
 
@@ -21,7 +21,7 @@ def problem(settings: TaggerSettings) -> str | None:
     )
 
 
-def load(settings: TaggerSettings) -> tuple[str, Backend]:
+def load(settings: TaggerSettings) -> tuple[str, TagSentences]:
     import spacy
     from spacy.tokens import Doc
 
@@ -33,7 +33,13 @@ def load(settings: TaggerSettings) -> tuple[str, Backend]:
 
     def tag(sentences: Sequence[Sequence[str]]) -> Iterator[TagPairs]:
         for doc in nlp.pipe(Doc(nlp.vocab, words=list(words)) for words in sentences):
-            yield [(token.tag_, token.pos_) for token in doc]
+            if not doc.has_annotation("TAG"):
+                raise PosvcError(
+                    f"The spaCy model {model} gives no Penn tags. Use an English one with a "
+                    f"tagger, such as {_DEFAULT}."
+                )
+            # The universal tags come from another component, which a model need not have.
+            yield [(token.tag_, token.pos_ or asgn_tag(token.tag_)) for token in doc]
 
     return f"{nlp.meta['lang']}_{nlp.meta['name']} {nlp.meta['version']}", tag
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from posvc.downloads import home
 from posvc.errors import PosvcError
 from posvc.settings.text import TaggerSettings
-from posvc.text.backend import Backend, TagPairs
+from posvc.text.tagsets import TagPairs, TagSentences
 
 _PROCESSORS = "tokenize,pos"
 _SENTENCES_PER_CALL = 5_000  # stanza holds a call's sentences as large objects
@@ -34,7 +34,7 @@ def fetch() -> None:
         fetched = Path(scratch) / "models"
         try:
             stanza.download("en", model_dir=str(fetched), processors=_PROCESSORS)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # its hub client and Xet raise errors with no common base
             raise PosvcError(
                 f"Cannot download stanza's English models ({error}). {_cure(folder)}"
             ) from error
@@ -43,7 +43,7 @@ def fetch() -> None:
             fetched.rename(folder)
 
 
-def load(settings: TaggerSettings) -> tuple[str, Backend]:
+def load(settings: TaggerSettings) -> tuple[str, TagSentences]:
     import stanza
 
     folder = _folder(settings)

@@ -8,16 +8,15 @@ from importlib.util import find_spec
 from posvc.errors import PosvcError
 from posvc.settings.text import TaggerSettings
 from posvc.text import spacy_tagger, stanza_tagger, textblob_tagger
-from posvc.text.backend import Backend
 from posvc.text.tagged import TaggedCaption
-from posvc.text.tagsets import ASGN_TAGS, gfn_tag
+from posvc.text.tagsets import ASGN_TAGS, TagSentences, gfn_tag
 
 
 @dataclass(frozen=True)
 class Tagger:
     name: str
     reads_context: bool
-    backend: Backend
+    backend: TagSentences
 
     def tag(self, sentences: Iterable[Sequence[str]]) -> list[TaggedCaption]:
         wanted = [tuple(sentence) for sentence in sentences]

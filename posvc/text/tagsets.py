@@ -1,8 +1,11 @@
 """GFN's 14 tags and ASGN's 17, and how Penn Treebank tags map to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from posvc.errors import PosvcError
+
+TagPairs = list[tuple[str, str]]  # for each word, its Penn tag and its universal tag
+TagSentences = Callable[[Sequence[Sequence[str]]], Iterable[TagPairs]]  # what a library provides
 
 GFN_END = "EOS"
 ASGN_END = "PUNCT"  # the universal tags have no end tag

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from posvc.text.backend import TagPairs
-from posvc.text.tagsets import asgn_tag
+from posvc.text.tagsets import TagPairs, asgn_tag
 
 # Penn tags cannot tell these words' universal tags.
 _AUXILIARIES = "be am is are was were been being 'm 're have has had having 've do does did"

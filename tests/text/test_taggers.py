@@ -54,3 +54,28 @@ def test_a_missing_model_is_named_with_its_cure(tmp_path, kind, cure):
     for attempt in (load_tagger, fetch_tagger):
         with pytest.raises(PosvcError, match=cure):
             attempt(settings)
+
+
+@pytest.mark.slow
+def test_a_spacy_model_needs_penn_tags_but_no_universal_ones(tmp_path):
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.to_disk(tmp_path / "blank")
+    with pytest.raises(PosvcError, match="gives no Penn tags"):
+        load_tagger(TaggerSettings("spacy", str(tmp_path / "blank"))).tag([["dogs"]])
+    nlp.add_pipe("attribute_ruler").add([[{"ORTH": "dogs"}]], {"TAG": "NNS"})
+    nlp.to_disk(tmp_path / "penn")
+    (tagged,) = load_tagger(TaggerSettings("spacy", str(tmp_path / "penn"))).tag([["dogs"]])
+    assert (tagged.gfn, tagged.asgn) == (("NOUN",), ("NOUN",))
+
+
+@pytest.mark.slow
+def test_any_failure_of_stanzas_download_gets_the_cure(tmp_path, monkeypatch):
+    def download(*_, **__):
+        raise RuntimeError("CAS service error")  # as Xet reports a cut connection
+
+    monkeypatch.setattr("stanza.download", download)
+    monkeypatch.setenv("POSVC_HOME", str(tmp_path))
+    with pytest.raises(PosvcError, match=r"CAS service error.*copy that folder"):
+        fetch_tagger(TaggerSettings("stanza"))
