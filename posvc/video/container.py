@@ -138,7 +138,7 @@ def _demux(container: InputContainer, streams: list[VideoStream]) -> Iterator[Pa
     Making the dummies can fail if a track began in mid-file (PyAV issue 692).
     """
     lost_sync = av.InvalidDataError if container.format.name == "ogg" else av.BlockingIOError
-    for _attempt in range(container.size // RESYNC_BYTES + 1):
+    for _attempt in range((container.size or 0) // RESYNC_BYTES + 1):
         try:
             for packet in container.demux(streams):
                 if not packet.buffer_ptr:

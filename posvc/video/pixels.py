@@ -48,7 +48,7 @@ BT709, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CL, DERIVED, DERIVED_CL = (
 )
 FFMPEG_MATRICES = {0, BT709, UNSPECIFIED, 4, 5, 6, 7, BT2020}
 # A matrix that is "derived from the primaries" is one of the named ones, for these primaries.
-DERIVED_MATRICES = {
+DERIVED_MATRICES: dict[tuple[int, int], int] = {
     (DERIVED, ColorPrimaries.BT709): BT709,
     (DERIVED, ColorPrimaries.BT2020): BT2020,
     (DERIVED_CL, ColorPrimaries.BT2020): BT2020_CL,

@@ -24,6 +24,7 @@ TimedFrame = tuple[float, VideoFrame]
 MAX_REORDER = 16  # the most frames that H.264 and HEVC may hold back
 FALLBACK_RATE = 25
 PAUSE = 2.5  # a frame that stays for more than this many usual periods
+ROUNDING = 1.5  # a duration within this many usual periods is that period, rounded
 RESTART_SECONDS = 1  # timestamps that fall by less are only sloppy
 
 
@@ -76,23 +77,25 @@ def timed_frames(file: VideoFile, period: float, packets: int) -> Iterator[Timed
 
 
 def _stamped_packets(file: VideoFile) -> Iterator[Packet]:
-    """AVI stores no `pts`, and FFmpeg cannot work them out for H.264 and HEVC.
+    """AVI stores no `pts`: a frame is shown when the packet is due that drives it from the decoder.
 
-    There, a frame is shown when the packet is due that drives it out of the decoder.
+    FFmpeg works that out, except for H.264 and HEVC, and where a frame lasts for several ticks.
     """
     packets, codec = file.packets(), file.stream.codec_context
-    if not (file.is_format("avi") and codec.name in ("h264", "hevc")):
+    step = max(1, round(_nominal_period(file) / file.tick))
+    if not (file.is_format("avi") and (codec.name in ("h264", "hevc") or step > 1)):
         yield from packets
         return
     held = deque(islice(packets, codec.reorder_depth))
     stamp = held[-1].dts if held else None
     for packet in packets:
         held.append(packet)
-        held[0].pts = stamp = packet.dts
+        stamp = packet.dts
+        held[0].pts, held[0].duration = stamp, step
         yield held.popleft()
-    step = max(1, round(_nominal_period(file) / file.tick))
     for packet in held:
-        packet.pts = stamp = None if stamp is None else stamp + step
+        stamp = None if stamp is None else stamp + step
+        packet.pts, packet.duration = stamp, step
         yield packet
 
 
@@ -100,16 +103,32 @@ def _nominal_period(file: VideoFile) -> float:
     return 1 / float(file.stream.guessed_rate or FALLBACK_RATE)
 
 
+def _packet_times(file: VideoFile) -> Iterator[tuple[float, Packet]]:
+    """MPEG-PS stamps only some packets. The others are timed by their turn in decoding."""
+    tick, nominal = file.tick, _nominal_period(file)
+    turn: float | None = None
+    delay = 0.0  # from decoding to showing
+    for packet in _stamped_packets(file):
+        pts, dts = packet.pts, packet.dts
+        if turn is None and pts is not None and dts is not None:
+            delay = (pts - dts) * tick
+        if dts is not None:
+            turn = dts * tick + delay
+        elif pts is not None:
+            turn = pts * tick
+        elif turn is not None:
+            turn += nominal
+        else:
+            continue
+        yield turn if pts is None else pts * tick, packet
+
+
 def _scan(file: VideoFile, limit: int | None) -> tuple[NDArray[np.float64], float, bool]:
     """The frames' sorted times, when the last one ends, and whether a keyframe is the first."""
     tick, nominal = file.tick, _nominal_period(file)
     stamps, decode_stamps = array("d"), array("d")
     first, last, hold, opening = math.inf, -math.inf, nominal, None
-    for packet in islice(_stamped_packets(file), limit):
-        stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is None and not stamps:
-            continue
-        time = last + hold if stamp is None else stamp * tick
+    for time, packet in islice(_packet_times(file), limit):
         if opening is None:
             opening = time if packet.is_keyframe else math.inf
         if packet.is_discard:
@@ -149,7 +168,7 @@ def _check_rising(path: Path, stamps: Sequence[float], depth: int) -> None:
 def _confirmed_hold(file: VideoFile, times: NDArray[np.float64], hold: float) -> float:
     """MP4 gives durations in the order of decoding, so a pause can be written on another frame."""
     usual = float(np.median(np.diff(times)))
-    if not 0 < PAUSE * usual < hold:
+    if not 0 < ROUNDING * usual < hold:
         return hold
     return min(hold, max(usual, file.header_seconds - float(times[-1] - times[0])))
 

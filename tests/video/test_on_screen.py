@@ -27,7 +27,7 @@ CODECS = {
     "flv": ("libx264", "flv"),
     "wmv": ("wmv2",),
     "ogv": ("libvpx",),
-    "mpg": ("mpeg2video",),
+    "mpg": ("mpeg2video", "libx264"),
     "mxf": ("mpeg2video",),
 }
 # MXF has one rate, and MPEG-PS and Ogg stamp only one of the frames that share a packet or page.
@@ -63,11 +63,13 @@ def assert_on_screen(path, ticks, rate, fps):
     on_screen, nearest = (fps_filter(ticks, rate, fps, rounding) for rounding in ("up", "near"))
     exact_length = (ticks[-1] + 1 - ticks[0]) / rate * fps
     assert abs(len(ours) - max(1, exact_length)) <= 0.5 + 0.002 * fps
+    # A single dropped frame is no pause, and lengthens the mean period.
+    lead = (1 if 2 in np.diff(ticks) else Fraction(1, 2)) / rate
     if fps == rate:
         assert ours == on_screen == nearest
     for index, (earliest, number, latest) in enumerate(zip(on_screen, ours, nearest, strict=False)):
         assert earliest <= number <= latest
-        assert (ticks[number] - ticks[0]) / rate - Fraction(index) / fps < 1 / (2 * rate)
+        assert (ticks[number] - ticks[0]) / rate - Fraction(index) / fps < lead
 
 
 @st.composite
@@ -103,6 +105,12 @@ def test_any_container_codec_pause_and_start(suffix, data):
         )
         for fps in (rate, data.draw(st.sampled_from([2, 10, 24, 60]))):
             assert_on_screen(path, ticks, rate, fps)
+
+
+def test_a_dropped_frame_among_the_last_b_frames(tmp_path):
+    ticks, options = [*range(13), 14, 15], codec_options("mpeg4", 2)
+    path = encode(tmp_path / "a.mp4", cards(15), "mpeg4", fps=25, ticks=ticks, codec_options=options)
+    assert_on_screen(path, ticks, PAL, PAL)
 
 
 @pytest.mark.parametrize("lost", [1, 5])

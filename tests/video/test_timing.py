@@ -9,7 +9,7 @@ from posvc.datasets.clips import Segment
 from posvc.settings.video import FrameRequest
 from posvc.video import decode as decoding
 from posvc.video.sampling import clip_indices, track_times
-from tests.video.films import cards, decode, encode, numbers
+from tests.video.films import cards, codec_options, decode, encode, numbers, remux
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
@@ -25,6 +25,27 @@ from tests.video.films import cards, decode, encode, numbers
 def test_resampling_by_time(tmp_path, suffix, source, wanted, expected):
     path = encode(tmp_path / f"a.{suffix}", cards(12), fps=source)
     assert numbers(decode(path, fps=wanted)) == expected
+
+
+@pytest.mark.parametrize(("suffix", "b_frames"), [("mp4", 0), ("mkv", 0), ("mkv", 3)])
+def test_a_recording_that_ends_on_a_still_screen(tmp_path, suffix, b_frames):
+    source = encode(tmp_path / "a.mp4", cards(9), codec_options=codec_options("libx264", b_frames))
+    with av.open(str(source)) as old, av.open(str(tmp_path / f"held.{suffix}"), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        packets = [packet for packet in old.demux() if packet.size]
+        max(packets, key=lambda packet: packet.pts).duration *= 20
+        for packet in packets:
+            packet.stream = stream
+            new.mux(packet)
+    assert numbers(decode(tmp_path / f"held.{suffix}")) == [*range(8)] + [8] * 20
+
+
+@pytest.mark.parametrize(("codec", "b_frames"), [("libx264", 0), ("libx264", 3), ("mpeg4", 2)])
+def test_an_avi_whose_frames_last_for_many_ticks(tmp_path, codec, b_frames):
+    """A stream copy into AVI gives it 600 ticks a second, and empty chunks between the frames."""
+    options = codec_options(codec, b_frames)
+    source = encode(tmp_path / "a.ts", cards(), codec, fps=25, codec_options=options)
+    assert numbers(decode(remux(source, tmp_path / "a.avi", skip=0), fps=25)) == list(range(20))
 
 
 def test_real_clip_with_timestamps_out_of_order(data):
