@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from posvc.datasets.videos import VIDEO_SUFFIXES
+from posvc.datasets.videos import VIDEO_SUFFIXES, is_frame_folder
 from posvc.errors import PosvcError
 from posvc.inference.request import parse_request
 from posvc.video.limits import BadVideo
@@ -76,7 +76,7 @@ def caption(
 
 
 def _video_files(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or is_frame_folder(path):
         if not path.exists():
             raise PosvcError(f"There is no file or folder {path}. Check the path.")
         return [path]

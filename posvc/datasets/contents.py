@@ -135,7 +135,7 @@ def require_videos(
     problems = [
         f"{video.path}: {problem}"
         for video in contents.videos
-        if video.path and (problem := video_problem(video.path))
+        if video.path and (problem := video_problem(video.path, video.folder_fps))
     ]
     problems += [f"{video.id}: missing from {settings.videos}" for video in missing]
     lines = [f"{len(problems):,} of the {len(contents.videos):,} videos of {name} cannot be used:"]

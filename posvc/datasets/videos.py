@@ -17,7 +17,7 @@ _FIRST_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
 )
 VIDEO_SUFFIXES = _FIRST_SUFFIXES | {".m2ts", ".mxf"}
-_NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
+NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
 
 
 def plain_path(name: str) -> str:
@@ -190,7 +190,7 @@ class VideoFolder:
         for base in (self.path, *self._bases):
             folder = base / parent
             for _, folders, files in os.walk(folder) if "\0" not in parent else ():
-                frames = [name for name in folders if _holds_frames(_file_names(folder / name))]
+                frames = [name for name in folders if is_frame_folder(folder / name)]
                 return self._from_top(folder), _Index(filter(_is_video, files), frames)
         return None
 
@@ -221,11 +221,12 @@ def _is_video(name: str) -> bool:
 
 
 def _holds_frames(files: list[str]) -> bool:
-    return any(map(_NUMBERED_FRAME.fullmatch, files)) and not any(map(_is_video, files))
+    return any(map(NUMBERED_FRAME.fullmatch, files)) and not any(map(_is_video, files))
 
 
-def _file_names(folder: Path) -> list[str]:
-    return next((files for _, _, files in os.walk(folder)), [])
+def is_frame_folder(folder: Path) -> bool:
+    """Whether the folder is one video, of numbered frames."""
+    return _holds_frames(next((files for _, _, files in os.walk(folder)), []))
 
 
 def _walk(folder: Path) -> tuple[list[str], list[str]]:

@@ -26,7 +26,7 @@ class Strip:
 
 def make_gallery(videos: Sequence[Video], flow: FlowSettings | None, output: Path) -> None:
     strips = {
-        segment.clip: clip_strip(video.path, flow, segment.start, segment.end)
+        segment.clip: clip_strip(video.path, flow, segment.start, segment.end, video.folder_fps)
         for video in videos
         for segment in video.segments
     }
@@ -38,13 +38,14 @@ def clip_strip(
     flow: FlowSettings | None,
     start: float | None = None,
     end: float | None = None,
+    folder_fps: float | None = None,
 ) -> Strip:
     from posvc.extraction.gallery import clip_pictures  # the decoder, which the page does without
 
     if path is None:
         return Strip([], [], "This clip has no video file.")
     try:
-        pictures = clip_pictures(path, start, end, flow=flow)
+        pictures = clip_pictures(path, start, end, flow=flow, folder_fps=folder_fps)
     except PosvcError as error:
         return Strip([], [], str(error))
     return Strip(list(map(_jpeg, pictures.frames)), list(map(_jpeg, pictures.flow)), "")

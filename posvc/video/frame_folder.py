@@ -8,13 +8,13 @@ import numpy as np
 from av.video.frame import VideoFrame
 from PIL import Image, ImageOps
 
+from posvc.datasets.videos import NUMBERED_FRAME
 from posvc.video.limits import MAX_DAMAGED, BadVideo, check_duration, check_size, is_machine_fault
 
 DEFAULT_FPS = 25.0
 # Pillow picks a reader by content, and some of its others start outside programs.
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
 STORED_FLOW = ("flow_x", "flow_y")  # action-recognition toolkits put it beside the frames
-NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
 
 
 class FrameFolder:

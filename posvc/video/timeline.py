@@ -65,10 +65,10 @@ def timed_frames(file: VideoFile, period: float, packets: int) -> Iterator[Timed
     depth = MAX_REORDER if file.stream.codec_context.has_b_frames else 0
     waiting: deque[VideoFrame] = deque()
     times: list[float] = []
-    latest = -period
+    latest: float | None = None
     for frame in _decode(file, MAX_DAMAGED * packets):
-        time = latest + period if frame.pts is None else frame.pts * file.tick
-        latest = max(latest, time)
+        time = (latest or 0) + period if frame.pts is None else frame.pts * file.tick
+        latest = time if latest is None else max(latest, time)
         heapq.heappush(times, time)
         waiting.append(frame)
         if len(waiting) > depth:
@@ -180,12 +180,13 @@ def _period(times: NDArray[np.float64], end: float) -> float:
 
 def _decode(file: VideoFile, allowed_damage: float) -> Iterator[VideoFrame]:
     """The frames from the first whole picture on, in the order in which they are shown."""
-    keyframe: float | None = None  # the first one's timestamp
+    keyframe: int | None = None  # the first one's timestamp
     started, damaged = False, 0
     # An empty packet means "as before", and None drains the decoder.
-    for packet in chain((p for p in _stamped_packets(file) if p.size), [None]):
+    filled = ((time, packet) for time, packet in _packet_times(file) if packet.size)
+    for time, packet in chain(filled, [(0.0, None)]):
         if keyframe is None and packet is not None and packet.is_keyframe:
-            keyframe = -math.inf if packet.pts is None else packet.pts
+            keyframe = packet.pts = round(time / file.tick)
         try:
             frames = file.stream.decode(packet)
         except av.FFmpegError as error:
@@ -204,7 +205,7 @@ def _decode(file: VideoFile, allowed_damage: float) -> Iterator[VideoFrame]:
         raise BadVideo(f"{file.path} has no frame that decodes. Get a new copy.")
 
 
-def _is_whole(frame: VideoFrame, keyframe: float | None) -> bool:
+def _is_whole(frame: VideoFrame, keyframe: int | None) -> bool:
     """Some decoders paint the changes onto grey when a cut has taken the picture before them."""
     if frame.key_frame or frame.pict_type == PictureType.I:
         return True

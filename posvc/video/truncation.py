@@ -112,6 +112,8 @@ def _mp4_end(file: _Bytes) -> int:
     while position < file.size:
         length, name, long_length = struct.unpack(">I4sQ", file.at(position, 16))
         length = long_length if length == 1 else length
+        if name == b"mdat" and not length:  # it runs to the end of the file
+            return file.size
         if length < 8:
             break
         position += length

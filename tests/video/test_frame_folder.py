@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from posvc.datasets.videos import is_frame_folder
 from posvc.extraction.gallery import clip_pictures
 from posvc.video.limits import BadVideo
 from posvc.video.probe import VideoFacts, probe, video_problem
@@ -28,6 +29,7 @@ def test_numeric_order_whatever_the_names_and_gaps(tmp_path, pattern):
     for other in ("cover.png", "._3.png", "flow_x_00001.png", "flow_y_00001.png"):
         Image.fromarray(card(20)).save(folder / other)
     (folder / "notes1.txt").touch()
+    assert is_frame_folder(folder)
     frames = decode(folder, fps=25)
     np.testing.assert_allclose([*map(quarters, frames)], [*map(quarters, cards(6))], atol=4)
 

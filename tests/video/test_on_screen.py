@@ -107,9 +107,17 @@ def test_any_container_codec_pause_and_start(suffix, data):
             assert_on_screen(path, ticks, rate, fps)
 
 
+def test_unstamped_frames_while_mpegs_clock_wraps_round(tmp_path):
+    ticks = [25 * 2**33 // 90_000 - 5 + number for number in range(8)]
+    path = encode(tmp_path / "a.mpg", cards(8), fps=25, ticks=ticks)
+    assert_on_screen(path, ticks, PAL, PAL)
+
+
 def test_a_dropped_frame_among_the_last_b_frames(tmp_path):
     ticks, options = [*range(13), 14, 15], codec_options("mpeg4", 2)
-    path = encode(tmp_path / "a.mp4", cards(15), "mpeg4", fps=25, ticks=ticks, codec_options=options)
+    path = encode(
+        tmp_path / "a.mp4", cards(15), "mpeg4", fps=25, ticks=ticks, codec_options=options
+    )
     assert_on_screen(path, ticks, PAL, PAL)
 
 
@@ -118,15 +126,15 @@ def test_a_dropped_frame_among_the_last_b_frames(tmp_path):
     ("suffix", "codec", "b_frames"),
     [
         (suffix, codec, b_frames)
-        for suffix in ("mp4", "mkv", "webm", "avi", "ts", "flv")
+        for suffix in ("mp4", "mkv", "webm", "avi", "ts", "flv", "mpg")
         for codec in CODECS[suffix]
         for b_frames in REORDERING.get(codec, (0,))[:2]
     ],
 )
 def test_a_cut_between_keyframes_starts_at_the_next_one(tmp_path, suffix, codec, b_frames, lost):
     options = codec_options(codec, b_frames, keyframes=9)
-    # Matroska keeps no times of decoding, without which its packets cannot be written again.
-    source = tmp_path / ("a.mp4" if suffix == "mkv" else f"a.{suffix}")
+    # Matroska and MPEG-PS lack times of decoding, without which packets cannot be written again.
+    source = tmp_path / ("a." + {"mkv": "mp4", "mpg": "ts"}.get(suffix, suffix))
     uncut = encode(source, cards(24, 32, 32), codec, fps=25, codec_options=options)
     cut = remux(uncut, tmp_path / f"cut.{suffix}", skip=lost)
     assert numbers(decode(cut, fps=25, short_side=32)) == list(range(9, 24))
