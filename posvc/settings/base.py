@@ -24,7 +24,8 @@ class Settings:
     }
 
 
-Count = Annotated[int, Interval(ge=1)]
+Count = Annotated[int, Interval(ge=1, le=1_000_000)]
+Duration = Annotated[int, Interval(ge=1)]  # in steps or epochs, where a huge one means "never"
 Natural = Annotated[int, Interval(ge=0)]
 Positive = Annotated[float, Interval(gt=0)]
 NonNegative = Annotated[float, Interval(ge=0)]

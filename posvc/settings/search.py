@@ -5,8 +5,10 @@ from typing import Annotated
 
 from posvc.settings.base import Interval, Settings
 
+Beam = Annotated[int, Interval(ge=1, le=1000)]
+
 
 @dataclass(frozen=True)
 class SearchSettings(Settings):
-    beam: Annotated[int, Interval(ge=1, le=1000)]
+    beam: Beam
     max_words: Annotated[int, Interval(ge=1, le=1000)]

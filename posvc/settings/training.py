@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from posvc.settings.base import Count, Fraction, Interval, Natural, Positive, Settings
+from posvc.settings.base import Count, Duration, Fraction, Interval, Natural, Positive, Settings
+from posvc.settings.search import Beam
 
 Stage = Literal["pos", "xe", "scst"]
 Dropout = Annotated[float, Interval(ge=0, lt=1)]
@@ -14,7 +15,7 @@ class Decay(Settings):
     """Multiply the learning rate by `factor` after each `every` epochs past the first `after`."""
 
     after: Natural
-    every: Count
+    every: Duration
     factor: Annotated[float, Interval(gt=0, le=1)]
 
 
@@ -23,7 +24,7 @@ class ScheduledSampling(Settings):
     """Feed back the model's words, `increase` more often each `every` epochs past `after`."""
 
     after: Natural
-    every: Count
+    every: Duration
     increase: Fraction
     limit: Fraction
 
@@ -39,10 +40,10 @@ class TrainingSettings(Settings):
     learning_rate: Positive
     batch_size: Count
     captions_per_video: Count
-    max_epochs: Count
-    patience: Count  # validations in a row without a better score, after which training stops
-    validate_every: Count | None = None  # steps; without it, after each epoch
-    validation_beam: Count | None = None  # without it, validation captions are greedy
+    max_epochs: Duration
+    patience: Duration  # validations in a row without a better score, after which training stops
+    validate_every: Duration | None = None  # steps; without it, after each epoch
+    validation_beam: Beam | None = None  # without it, validation captions are greedy
     clip_gradient: Positive | None = None  # limit on each element
     decay: Decay | Literal["linear"] | None = None  # linear: to zero at max_epochs
     weight_decay: Positive | None = None  # decoupled from the gradient, as in AdamW
