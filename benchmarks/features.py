@@ -25,8 +25,7 @@ from posvc.datasets.clips import Segment, Video
 from posvc.extraction import features
 from posvc.extraction.frames import decode_shard
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FrameRequest
+from posvc.settings.video import FeatureRecipe, FrameRequest
 
 MODEL, STEPS, CLIPS = "resnet50.a1_in1k", 30, 3
 STILLS = FrameRequest("rgb", short_side=360, count=STEPS)

@@ -19,7 +19,7 @@ from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.pos import END
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.streams import masked_mean
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.normalise import words
 from posvc.text.taggers import load_tagger
 from posvc.text.tagsets import GFN_TAGS

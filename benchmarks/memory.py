@@ -18,8 +18,7 @@ import numpy as np
 
 from posvc.datasets.clips import Segment, Video
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FlowSettings, FrameRequest
+from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 
 SHORT_SECONDS, LONGER, THREADS = 3, 10, 2
 MAX_GROWTH, MAX_BYTES = 1.3, 3e9

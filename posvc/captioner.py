@@ -18,10 +18,10 @@ from posvc.model_folder import read_manifest, with_bundled_files
 from posvc.models.batch import Videos
 from posvc.models.recipe import RECIPE, Stream, damaged
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.load import load_config
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
+from posvc.settings.video import FeatureRecipe
 
 AnyPath = str | PathLike[str]
 

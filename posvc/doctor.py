@@ -11,8 +11,8 @@ from posvc.gpus import gpu_problem
 from posvc.metrics.java import java_problem
 from posvc.plan.space import describe_space
 from posvc.settings.config import Config
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.load import Study, load_studies
-from posvc.settings.text import TaggerSettings
 from posvc.text.taggers import tagger_problem
 from posvc.video.probe import video_problem
 

@@ -11,9 +11,9 @@ from posvc.files import read_versioned, write_versioned
 from posvc.models.recipe import FAMILY_FILE, check_file, damaged
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 from posvc.settings.config import Members
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
+from posvc.settings.video import FeatureRecipe
 
 MANIFEST = "captioner.json"
 VERSION = 1

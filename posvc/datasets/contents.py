@@ -23,8 +23,8 @@ from posvc.datasets.table import read_table
 from posvc.datasets.videos import Found, VideoFolder, without_suffix
 from posvc.errors import PosvcError
 from posvc.settings.config import DatasetSettings
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
+from posvc.settings.video import FeatureRecipe
 
 PUBLISHED = {"msvd": read_msvd, "msrvtt": read_msrvtt, "activitynet": read_activitynet}
 _FETCHED = ("msvd", "msrvtt")  # ActivityNet's videos come by request

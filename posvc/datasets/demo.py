@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from posvc.datasets.clips import Clip, Split
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 
 Direction = Literal["left", "right", "up", "down"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from posvc.datasets.demo import Scene, demo_scenes
 from posvc.files import atomic
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 
 Picture = NDArray[np.float64]
 

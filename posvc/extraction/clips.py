@@ -10,8 +10,7 @@ from posvc.backbones.runner import ClipFailure, ClipFeatures, ClipFrames, extrac
 from posvc.datasets.clips import Video
 from posvc.extraction.flow import FlowTrack, flow_indices
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, Track, clip_ids
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FrameRequest
+from posvc.settings.video import FeatureRecipe, FrameRequest
 from posvc.store import hdf5
 from posvc.store.frames import Frame, StoredFrames, write_frames
 from posvc.video.limits import BadVideo

@@ -7,8 +7,7 @@ from math import prod
 from statistics import fmean
 
 from posvc.datasets.clips import Video
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FlowSettings, FrameRequest
+from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 

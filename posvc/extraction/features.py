@@ -15,7 +15,7 @@ from posvc.extraction.imported import import_clips
 from posvc.extraction.tracks import clip_ids, stored_tracks
 from posvc.files import digest
 from posvc.progress import ProgressBar
-from posvc.settings.features import FeatureRecipe
+from posvc.settings.video import FeatureRecipe
 from posvc.store.features import add_clip
 from posvc.store.hdf5 import Header, Kind
 from posvc.store.parts import Keys, Parts, resumable

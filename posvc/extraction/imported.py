@@ -11,7 +11,7 @@ from torch.nn.functional import adaptive_avg_pool2d
 from posvc.backbones.base import spread
 from posvc.backbones.runner import ClipFailure, ClipFeatures
 from posvc.datasets.feature_files import open_features
-from posvc.settings.features import FeatureRecipe
+from posvc.settings.video import FeatureRecipe
 
 
 def import_clips(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from posvc.errors import PosvcError
-from posvc.settings.features import FeatureRecipe
+from posvc.settings.video import FeatureRecipe
 from posvc.store import hdf5
 from posvc.store.features import write_index
 from posvc.store.full_disk import needing_room

@@ -15,8 +15,7 @@ from posvc.extraction.clips import ClipEncoder, streamed_tracks
 from posvc.flow.backends import backend_problem, resolve_backend
 from posvc.flow.interface import usable_cores
 from posvc.gpus import gpu_problem
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FlowSettings
+from posvc.settings.video import FeatureRecipe, FlowSettings
 from posvc.video.limits import BadVideo
 
 

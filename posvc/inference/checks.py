@@ -24,11 +24,10 @@ from posvc.inference.request import WORD_TAGS
 from posvc.models.batch import Videos
 from posvc.models.recipe import FAMILY_FILE, RECIPE, Stream, check_file, damaged, read_recipe
 from posvc.settings.base import Interval
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.load import NAME
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
-from posvc.settings.video import FrameRequest
+from posvc.settings.video import FeatureRecipe, FrameRequest
 from posvc.text.vocabulary import UNK
 
 MAX_STREAMS = 16

@@ -17,8 +17,8 @@ from posvc.inference.control_results import ControlResults, ControlRow, write_co
 from posvc.inference.folder import load_models
 from posvc.inference.request import Edit
 from posvc.metrics.cider import CiderD
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
-from posvc.settings.text import TaggerSettings
 from posvc.text.tagged import read_tagged
 from posvc.text.taggers import Tagger, load_tagger
 

@@ -2,8 +2,8 @@
 
 from posvc.plan import layout
 from posvc.plan.jobs import Job, JobList, settings_digest
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
+from posvc.settings.video import FeatureRecipe
 
 
 def fetch_weights(jobs: JobList, recipe: FeatureRecipe) -> list[Job]:

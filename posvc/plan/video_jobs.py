@@ -12,9 +12,8 @@ from posvc.plan import layout
 from posvc.plan.clips import shard_videos
 from posvc.plan.downloads import fetch_weights
 from posvc.plan.jobs import Job, JobList, settings_digest
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.load import Study
-from posvc.settings.video import FlowSettings, FrameRequest
+from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 
 Shards = dict[str, Job]
 

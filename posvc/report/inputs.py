@@ -7,8 +7,8 @@ from typing import Literal
 
 from posvc.datasets.clips import Clip, Split
 from posvc.files import digest
+from posvc.settings.corpus import TextSettings
 from posvc.settings.tables import TableKind, TableSettings
-from posvc.settings.text import TextSettings
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from posvc.report.inputs import Run, TableJob
 from posvc.report.stored import StreamRecord, read_search, read_stages, read_streams
 from posvc.settings.config import Config, DatasetSettings
 from posvc.settings.experiments import Experiment, resolve_experiment
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.load import dataset_settings, load_config
+from posvc.settings.video import FeatureRecipe
 
 
 @dataclass(frozen=True)

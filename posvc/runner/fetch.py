@@ -5,7 +5,7 @@ from pathlib import Path
 from posvc.backbones.weights import fetch
 from posvc.files import to_json, write_text
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.taggers import fetch_tagger
 
 

@@ -6,14 +6,12 @@ from typing import Annotated, Any, Literal
 
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Interval, Natural, Positive, Settings
+from posvc.settings.corpus import SourceSettings, TaggerSettings, TextSettings
 from posvc.settings.families import BUILT_IN, ModelSettings
-from posvc.settings.features import Precision
 from posvc.settings.search import SearchSettings
-from posvc.settings.source import SourceSettings
 from posvc.settings.tables import CustomMetric, TableSettings
-from posvc.settings.text import TaggerSettings, TextSettings
 from posvc.settings.training import Stages
-from posvc.settings.video import FlowSettings, FrameSettings
+from posvc.settings.video import FlowSettings, FrameSettings, Precision
 
 Names = str | tuple[str, ...]  # a list, or names between commas
 Members = Annotated[int, Interval(ge=1, le=100)]  # of an ensemble

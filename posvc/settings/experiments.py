@@ -8,12 +8,10 @@ from typing import Any, TypeVar
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, ExperimentDefinition
 from posvc.settings.families import BUILT_IN, ModelSettings, family_file, import_family
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.overlay import overlay
-from posvc.settings.parse import parse, pick, suggestion
+from posvc.settings.parse import overlay, parse, pick, suggestion
 from posvc.settings.search import SearchSettings
 from posvc.settings.training import Stage, TrainingSettings
-from posvc.settings.video import FrameRequest
+from posvc.settings.video import FeatureRecipe, FrameRequest
 
 T = TypeVar("T", bound=Any)
 

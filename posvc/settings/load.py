@@ -11,11 +11,10 @@ from typing import Any
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
 from posvc.settings.experiments import Experiment, parse_dataset, resolve_experiment
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.overlay import overlay
-from posvc.settings.parse import parse, pick
+from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_yaml
 from posvc.settings.tables import METRICS, TableSettings
+from posvc.settings.video import FeatureRecipe
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
 LONGEST_NAME = 150

@@ -1,4 +1,4 @@
-"""Turn plain data into typed settings, with messages that name the key and the cure."""
+"""From layers of plain data to typed settings, with messages that name the key and the cure."""
 
 import difflib
 import reprlib
@@ -13,6 +13,20 @@ from pydantic_core import ErrorDetails
 from posvc.errors import PosvcError
 
 T = TypeVar("T")
+
+
+def overlay(*layers: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Later layers win. Mappings merge, but one that names another `type` starts afresh."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in (layer or {}).items():
+            below = merged.get(key)
+            if isinstance(value, Mapping):
+                merges = isinstance(below, dict) and _same_type(below, value)
+                merged[key] = overlay(below if merges else None, value)
+            else:
+                merged[key] = value
+    return merged
 
 
 def parse(kind: type[T], data: object, where: str = "") -> T:
@@ -41,6 +55,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{lowered[nearest[0]]}'?"
     return f"Choose from: {', '.join(names)}."
+
+
+def _same_type(below: Mapping[str, Any], above: Mapping[str, Any]) -> bool:
+    return "type" not in above or above["type"] == below.get("type")
 
 
 @cache

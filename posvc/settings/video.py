@@ -1,11 +1,13 @@
-"""Which frames are decoded, and how flow is computed from them."""
+"""From a video to features: which frames are decoded, their flow, and what a backbone makes."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Count, Interval, Settings
 
 FlowBackend = Literal["auto", "opencv-cuda", "triton", "cpu", "opencv"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
 Side = Annotated[int, Interval(ge=16, le=2160)]
 Rate = Annotated[float, Interval(gt=0, le=240)]
 
@@ -41,3 +43,16 @@ class FlowSettings(Settings):
     @property
     def frames(self) -> FrameRequest:
         return FrameRequest("grey", self.short_side, fps=self.fps)
+
+
+@dataclass(frozen=True)
+class FeatureRecipe(Settings):
+    """How a clip becomes at most `steps` vectors and one `grid` x `grid` map."""
+
+    name: str
+    backbone: BackboneSettings
+    steps: Count
+    grid: Count
+    precision: Precision
+    frames: FrameRequest | None  # None for features that the user already has
+    flow: FlowSettings | None  # set when the backbone reads flow

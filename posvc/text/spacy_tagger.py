@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.tagsets import TagPairs, TagSentences, asgn_tag
 
 _DEFAULT = "en_core_web_sm"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from posvc.downloads import home
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.tagsets import TagPairs, TagSentences
 
 _PROCESSORS = "tokenize,pos"

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text import spacy_tagger, stanza_tagger, textblob_tagger
 from posvc.text.tagged import TaggedCaption
 from posvc.text.tagsets import ASGN_TAGS, TagSentences, gfn_tag

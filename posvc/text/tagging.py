@@ -4,7 +4,7 @@ from itertools import islice
 from pathlib import Path
 
 from posvc.datasets.corpus import read_corpus
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.normalise import words
 from posvc.text.tagged import write_tagged
 from posvc.text.taggers import load_tagger

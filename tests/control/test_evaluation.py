@@ -5,8 +5,8 @@ from posvc.inference import control as evaluation
 from posvc.inference.captions import Sentence
 from posvc.inference.control import EDITS, Scorer, evaluate_control
 from posvc.inference.control_results import read_control
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
-from posvc.settings.text import TaggerSettings
 from posvc.text.taggers import Tagger
 from tests.training.toy import TAGS
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from posvc.datasets.contents import read_contents
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.load import dataset_settings, load_config
+from posvc.settings.video import FeatureRecipe
 
 
 def touch(folder, *names):

@@ -8,7 +8,7 @@ import pytest
 from posvc.datasets.annotations import split_sizes
 from posvc.datasets.demo import DIRECTIONS, demo_clips, demo_scenes, direction_of
 from posvc.datasets.demo_render import draw, render_demo
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 
 FULL, SMALL = SourceSettings("demo", clips=300), SourceSettings("demo", clips=12)
 

@@ -9,7 +9,7 @@ from posvc.datasets.contents import read_annotations
 from posvc.datasets.corpus import read_corpus, write_corpus
 from posvc.datasets.references import read_references
 from posvc.errors import PosvcError
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 from tests.datasets.helpers import contents, touch
 
 

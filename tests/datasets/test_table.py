@@ -9,7 +9,7 @@ from posvc.datasets.clips import Clip
 from posvc.datasets.contents import read_annotations
 from posvc.datasets.table import read_table
 from posvc.errors import PosvcError
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 
 ROWS = [
     ["video", "caption", "split"],

@@ -9,8 +9,7 @@ from posvc.extraction.flow import flow_shard
 from posvc.extraction.frames import decode_shard
 from posvc.extraction.index import index_features
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FlowSettings, FrameRequest
+from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.store.features import FeatureSet
 
 FLOW = FlowSettings("auto", median=False, fps=10, short_side=32)

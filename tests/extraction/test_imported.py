@@ -6,7 +6,7 @@ from posvc.datasets.clips import Segment, Video
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
+from posvc.settings.video import FeatureRecipe
 from tests.extraction.stages import make_features
 
 VALUES = np.random.default_rng(0).normal(size=(12, 5, 4, 4))

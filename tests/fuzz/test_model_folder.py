@@ -12,8 +12,7 @@ from posvc import Captioner, PosvcError
 from posvc.files import to_json
 from posvc.models.recipe import Stream
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
-from posvc.settings.video import FlowSettings
+from posvc.settings.video import FeatureRecipe, FlowSettings
 from tests.inference.folders import edit, make_folder, no_downloads, stream
 from tests.training.toy import ASGN, GFN, SA_LSTM
 from tests.video.films import cards, encode

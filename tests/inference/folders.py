@@ -12,9 +12,8 @@ from posvc.inference.folder import save_model
 from posvc.model_folder import publish
 from posvc.models.recipe import ModelRecipe, Stream
 from posvc.settings.backbones import BackboneSettings
-from posvc.settings.features import FeatureRecipe
 from posvc.settings.search import SearchSettings
-from posvc.settings.video import FrameRequest
+from posvc.settings.video import FeatureRecipe, FrameRequest
 from posvc.text.vocabulary import Vocabulary
 from tests.training.toy import SA_LSTM, build_model, tag
 

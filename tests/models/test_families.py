@@ -14,7 +14,7 @@ from posvc.inference.folder import load_model
 from posvc.model_folder import publish
 from posvc.models.family import load_family
 from posvc.settings.load import load_config, load_studies
-from posvc.settings.overlay import overlay
+from posvc.settings.parse import overlay
 from posvc.settings.search import SearchSettings
 from tests.models.example import blocks, example_config
 from tests.training.toy import make_toy

@@ -14,10 +14,10 @@ from posvc.models.recipe import ModelRecipe, Stream, write_recipe
 from posvc.report.inputs import Entry, Run, TableJob, filled_sheet, table_files
 from posvc.report.tables.layout import read_table_json
 from posvc.report.tables.make import make_table
+from posvc.settings.corpus import TaggerSettings, TextSettings
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.parse import parse
 from posvc.settings.tables import TableSettings
-from posvc.settings.text import TaggerSettings, TextSettings
 from tests.metrics.fake import fake_scores
 
 AWKWARD = ["<script>alert(1)</script>", "50% & up_", "=1+1"]

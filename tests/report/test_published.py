@@ -9,8 +9,7 @@ from posvc.files import to_json
 from posvc.metrics.scores import read_scores
 from posvc.report.inputs import Entry, TableJob
 from posvc.report.published import backbone_names, differences
-from posvc.settings.overlay import overlay
-from posvc.settings.parse import parse
+from posvc.settings.parse import overlay, parse
 from tests.report.results import Results, sentences
 
 CLAIM = "The paper's set-up"

@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.taggers import fetch_tagger, load_tagger, tagger_problem
 from tests.text.treebank import PATH, accuracy
 

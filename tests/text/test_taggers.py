@@ -3,7 +3,7 @@ import os
 import pytest
 
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.taggers import Tagger, fetch_tagger, load_tagger, tagger_problem
 from tests.text.treebank import accuracy
 

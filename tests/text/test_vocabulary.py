@@ -3,7 +3,7 @@ import pytest
 from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import write_corpus
 from posvc.errors import PosvcError
-from posvc.settings.text import TaggerSettings
+from posvc.settings.corpus import TaggerSettings
 from posvc.text.tagged import TaggedCaption, read_tagged, tagger_name
 from posvc.text.tagging import tag_corpus
 from posvc.text.vocabulary import BOS, EOS, PAD, UNK, Vocabulary, build_vocabulary

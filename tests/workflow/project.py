@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from posvc.settings.overlay import overlay
+from posvc.settings.parse import overlay
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCES = ["posvc", "rules", "profiles", "envs", "workflow_scripts", "Snakefile", "config.yaml"]

@@ -67,8 +67,8 @@ def test_a_copied_model_folder_captions_as_the_workflow_did(project, experiment,
 
 def test_one_videos_features_are_the_workflows(project):
     from posvc.extraction.single import Extractor
-    from posvc.settings.features import FeatureRecipe
     from posvc.settings.parse import parse
+    from posvc.settings.video import FeatureRecipe
     from posvc.store.features import FeatureSet
 
     indexes = sorted(project.results("demo").glob("features/*/index.json"))

@@ -12,7 +12,7 @@ import pytest
 from filelock import FileLock
 
 from posvc.datasets.demo_render import render_demo
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 from tests.workflow.project import (
     FLOW_ONLY,
     TINY,

@@ -8,7 +8,7 @@ import pytest
 from posvc.datasets.contents import read_annotations
 from posvc.files import to_json
 from posvc.runner.job import bind
-from posvc.settings.source import SourceSettings
+from posvc.settings.corpus import SourceSettings
 from tests.workflow.project import Project
 
 ANNOTATIONS = {
