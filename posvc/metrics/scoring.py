@@ -26,7 +26,7 @@ _TOKENIZER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lower
 _PUNCTUATION = frozenset(PUNCTUATIONS)
 
 Predictions = Sequence[tuple[str, str]]
-References = Mapping[str, Sequence[str]]
+CaptionsByClip = Mapping[str, Sequence[str]]
 
 
 def score_file(
@@ -40,7 +40,10 @@ def score_file(
 
 
 def check_predictions(
-    predicted: Predictions, references: References, predictions_file: Path, references_file: Path
+    predicted: Predictions,
+    references: CaptionsByClip,
+    predictions_file: Path,
+    references_file: Path,
 ) -> None:
     unknown = [clip for clip, _ in predicted if not any(map(has_words, references.get(clip, ())))]
     if unknown:
@@ -60,7 +63,7 @@ def check_predictions(
 
 
 def score_captions(
-    predicted: Mapping[str, str], references: References, metrics: Sequence[CustomMetric] = ()
+    predicted: Mapping[str, str], references: CaptionsByClip, metrics: Sequence[CustomMetric] = ()
 ) -> Scores:
     clips = tuple(sorted(predicted))
     if len(clips) == 1:

@@ -55,7 +55,7 @@ def differences(job: TableJob, run: Run, clips: int) -> list[str]:
     measured = (row for table in config.table_definitions.values() for row in table.rows.items())
     in_paper = any(name == run.experiment and row.published for name, row in measured)
     found = [
-        *([] if in_paper else ["an experiment that the papers do not have"]),
+        *([] if in_paper else ["an experiment that posvc adds to the papers"]),
         *_data(job, run, clips),
         *_streams(read_streams(run), paper.features),
         *_text(job, run, dataset),

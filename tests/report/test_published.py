@@ -103,7 +103,7 @@ def test_hardware_names_and_a_verified_copy_of_the_weights_change_nothing(tmp_pa
 
 
 def test_an_addition_of_ours_is_never_the_papers(tmp_path):
-    assert "do not have" in found(tmp_path, {"experiments": "gfn-control"}, "gfn-control")
+    assert "posvc adds" in found(tmp_path, {"experiments": "gfn-control"}, "gfn-control")
 
 
 def test_clips_that_were_left_out_are_counted(tmp_path):
