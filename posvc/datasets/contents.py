@@ -20,7 +20,8 @@ from posvc.datasets.feature_files import clips_with_features
 from posvc.datasets.msrvtt import read_msrvtt
 from posvc.datasets.msvd import numbers_by_order, read_msvd
 from posvc.datasets.table import read_table
-from posvc.datasets.videos import Found, VideoFolder, without_suffix
+from posvc.datasets.video_folder import Found, VideoFolder
+from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
 from posvc.settings.config import DatasetSettings
 from posvc.settings.corpus import SourceSettings

@@ -17,7 +17,7 @@ from posvc.datasets.archives import BadArchive, Member, open_archive
 from posvc.datasets.contents import PUBLISHED
 from posvc.datasets.releases import RELEASES, Release, sources
 from posvc.datasets.transfer import download, downloaded_bytes, remote_size
-from posvc.datasets.videos import VideoFolder
+from posvc.datasets.video_folder import VideoFolder
 from posvc.errors import PosvcError
 from posvc.files import atomic, digest, read_versioned, write_versioned
 

@@ -1,28 +1,37 @@
-"""The names of videos, and finding the file or folder of frames that each one means."""
+"""What counts as a video, and the clip ids that come of its name."""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from enum import IntEnum
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
-
-from posvc.errors import PosvcError
 
 # Stored features are keyed by clip ids, which leave out exactly these suffixes. So a format that
 # is added stays in the id, and its file never takes the place of one of these.
-_FIRST_SUFFIXES = frozenset(
+FIRST_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
 )
-VIDEO_SUFFIXES = _FIRST_SUFFIXES | {".m2ts", ".mxf"}
+VIDEO_SUFFIXES = FIRST_SUFFIXES | {".m2ts", ".mxf"}
 NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
+
+
+def is_video(name: str) -> bool:
+    return without_suffix(name) != name and not name.startswith("._")  # macOS's companion files
+
+
+def holds_frames(files: list[str]) -> bool:
+    return any(map(NUMBERED_FRAME.fullmatch, files)) and not any(map(is_video, files))
+
+
+def is_frame_folder(folder: Path) -> bool:
+    """Whether the folder is one video, of numbered frames."""
+    return holds_frames(next((files for _, _, files in os.walk(folder)), []))
 
 
 def plain_path(name: str) -> str:
     """A path as typed on any system, in one spelling."""
-    return _plain(name).replace("\\", "/").removeprefix("./")
+    return plain_name(name).replace("\\", "/").removeprefix("./")
 
 
 def without_suffix(name: str, suffixes: frozenset[str] = VIDEO_SUFFIXES) -> str:
@@ -37,11 +46,11 @@ def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
     `a` and `a.mp4` are one video, named `a`. If there is an `a.avi` too, the extensions stay, and
     a bare `a` is left out.
     """
-    spellings = defaultdict(set)
+    groups = defaultdict(set)
     for video in written:
-        spellings[without_suffix(video, _FIRST_SUFFIXES)].add(video)
+        groups[without_suffix(video, FIRST_SUFFIXES)].add(video)
     videos = {}
-    for stem, group in spellings.items():
+    for stem, group in groups.items():
         files = {video: stem + video[len(stem) :].lower() for video in group if video != stem}
         if len(set(files.values())) > 1:
             videos.update({video: (file, file) for video, file in files.items()})
@@ -50,204 +59,13 @@ def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
     return videos
 
 
-class Found(NamedTuple):
-    paths: dict[str, Path]
-    frame_folders: list[str]  # the videos whose paths are folders of numbered frames
-    unused: list[str]  # what the folder holds besides, apart from other forms of these videos
-
-
-class _Fit(IntEnum):
-    """How closely a name fits a file. Of two names for one file, the closer has it."""
-
-    EXACT = 0
-    WITHOUT_FOLDERS = 1
-    OTHER_EXTENSION = 2  # the video was converted
-    OTHER_EXTENSION_WITHOUT_FOLDERS = 3
-    ALIAS = 4
-
-
-class _Match(NamedTuple):
-    fit: _Fit
-    files: list[str]  # relative to the folder of videos, or absolute
-
-
-class _Names:
-    """Every way to name a video -> the videos. A name from the top begins with '/'."""
-
-    def __init__(self) -> None:
-        # Nearly every name means one file, and a list for each would double the memory.
-        self._first: dict[str, str] = {}
-        self._more: defaultdict[str, list[str]] = defaultdict(list)
-
-    def add(self, file: str) -> None:
-        for spelling in set(_spellings(file)):
-            parts = spelling.split("/")
-            for name in ("/" + spelling, *("/".join(parts[n:]) for n in range(1, len(parts)))):
-                if self._first.setdefault(name, file) != file:
-                    self._more[name].append(file)
-
-    def get(self, name: str) -> list[str]:
-        return [self._first[name], *self._more.get(name, ())] if name in self._first else []
-
-
-class _Index:
-    """A file with one of the first suffixes is preferred to any other form of a video."""
-
-    def __init__(self, files: Iterable[str], frame_folders: Iterable[str]) -> None:
-        first, others = self._ranks = _Names(), _Names()
-        for file in files:
-            (first if without_suffix(file, _FIRST_SUFFIXES) != file else others).add(file)
-        for folder in frame_folders:
-            others.add(folder)
-
-    def match(self, name: str, whole: _Fit, partial: _Fit | None = None) -> _Match | None:
-        """With `partial`, the name may leave out the folders above the video."""
-        for names in self._ranks:
-            if files := names.get("/" + name):
-                return _Match(whole, files)
-            if partial and (files := names.get(name)):
-                return _Match(partial, files)
-        return None
-
-
-class VideoFolder:
-    """The videos under `path`. Paths in a table may also start from one of `bases`."""
-
-    def __init__(self, path: Path, bases: Iterable[Path] = ()) -> None:
-        self.path = path
-        self._bases = list(dict.fromkeys([*bases, Path()]))
-        self._files, self._frame_folders = _walk(path)
-        self._index = _Index(self._files, self._frame_folders)
-        self._elsewhere: dict[str, tuple[Path, _Index] | None] = {}
-
-    def stems(self) -> set[str]:
-        """The names of the videos, without their folders and extensions."""
-        return {
-            _spellings(file)[0].rpartition("/")[2] for file in self._files + self._frame_folders
-        }
-
-    def find(self, videos: Iterable[str], aliases: Mapping[str, str] | None = None) -> Found:
-        """The file of each video that has one. No two videos get the same file."""
-        owners: dict[str, tuple[_Fit, str]] = {}
-        ties = []
-        for video in sorted(videos):
-            match = self._match(video)
-            if (
-                not match
-                and aliases
-                and video in aliases
-                and (other := self._match(aliases[video]))
-            ):
-                match = _Match(_Fit.ALIAS, other.files)
-            if not match:
-                continue
-            if len(match.files) > 1:
-                raise PosvcError(
-                    f"The video '{video}' could be any of {', '.join(sorted(match.files)[:20])} in "
-                    f"{self.path}. Remove all but one, or name it with its folder and extension."
-                )
-            (file,) = match.files
-            if file not in owners or match.fit < owners[file][0]:
-                owners[file] = match.fit, video
-            else:
-                ties.append((file, match.fit, video))
-        for file, fit, video in ties:
-            if fit == owners[file][0]:
-                raise PosvcError(
-                    f"Both '{owners[file][1]}' and '{video}' could mean {self.path / file}. If "
-                    "they are one video, write its name in one way. If not, add the other file."
-                )
-        paths = {video: self.path / file for file, (_, video) in owners.items()}
-        files = set(self._files)
-        frames = [v for file, (_, v) in owners.items() if file not in files and paths[v].is_dir()]
-        unused = {without_suffix(f) for f in self._files + self._frame_folders if f not in owners}
-        if unused:
-            unused.difference_update(map(without_suffix, owners))
-        return Found(paths, frames, sorted(unused))
-
-    def _match(self, name: str) -> _Match | None:
-        stem, full = _spellings(name)
-        return (
-            self._index.match(full, _Fit.EXACT, _Fit.WITHOUT_FOLDERS)
-            or self._as_path(full, _Fit.EXACT)
-            or self._index.match(stem, _Fit.OTHER_EXTENSION, _Fit.OTHER_EXTENSION_WITHOUT_FOLDERS)
-            or self._as_path(stem, _Fit.OTHER_EXTENSION)
-        )
-
-    def _as_path(self, name: str, fit: _Fit) -> _Match | None:
-        """A path that leads to the video, or that passed through this folder on another machine."""
-        parent, slash, last = name.rpartition("/")
-        if not slash:
-            return None
-        if parent not in self._elsewhere:
-            self._elsewhere[parent] = self._list(parent + slash)
-        if (listed := self._elsewhere[parent]) and (match := listed[1].match(last, fit)):
-            return _Match(fit, [str(listed[0] / file) for file in match.files])
-        _, found, inside = f"/{name}".rpartition(f"/{_plain(self.path.absolute().name)}/")
-        return self._index.match(inside, fit) if found else None
-
-    def _list(self, parent: str) -> tuple[Path, _Index] | None:
-        for base in (self.path, *self._bases):
-            folder = base / parent
-            for _, folders, files in os.walk(folder) if "\0" not in parent else ():
-                frames = [name for name in folders if is_frame_folder(folder / name)]
-                return self._from_top(folder), _Index(filter(_is_video, files), frames)
-        return None
-
-    def _from_top(self, folder: Path) -> Path:
-        """As the index spells it, so that two paths to one file are seen to be the same."""
-        for whole in (Path.resolve, Path.absolute):
-            if whole(folder).is_relative_to(whole(self.path)):
-                inside = whole(folder).relative_to(whole(self.path))
-                if ".." not in inside.parts:
-                    return inside
-        return folder.resolve()
-
-
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """One spelling for names that look alike: macOS decomposes accents, and uses narrow spaces."""
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
 
 
-def _spellings(name: str) -> tuple[str, str]:
+def spellings(name: str) -> tuple[str, str]:
     """Without its extension, and with it in lower case."""
-    name = _plain(name)
+    name = plain_name(name)
     stem = without_suffix(name)
     return stem, stem + name[len(stem) :].lower()
-
-
-def _is_video(name: str) -> bool:
-    return without_suffix(name) != name and not name.startswith("._")  # macOS's companion files
-
-
-def _holds_frames(files: list[str]) -> bool:
-    return any(map(NUMBERED_FRAME.fullmatch, files)) and not any(map(_is_video, files))
-
-
-def is_frame_folder(folder: Path) -> bool:
-    """Whether the folder is one video, of numbered frames."""
-    return _holds_frames(next((files for _, _, files in os.walk(folder)), []))
-
-
-def _walk(folder: Path) -> tuple[list[str], list[str]]:
-    """The relative paths of the video files, and of the folders of numbered frames."""
-    videos, frame_folders = [], []
-    for inside, files in _folders(folder):
-        if inside and _holds_frames(files):
-            frame_folders.append("/".join(inside))
-        else:
-            videos += ["/".join((*inside, name)) for name in files if _is_video(name)]
-    return videos, frame_folders
-
-
-def _folders(top: Path) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    """Each folder's path from `top`, and its files. Linked folders are followed, each once."""
-    visited = set()
-    for parent, folders, files in os.walk(top, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield Path(parent).relative_to(top).parts, files

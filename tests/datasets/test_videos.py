@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from posvc.datasets.videos import VideoFolder
+from posvc.datasets.video_folder import VideoFolder
 from posvc.errors import PosvcError
 from tests.datasets.helpers import touch
 
