@@ -9,7 +9,7 @@ from pycocoevalcap.cider.cider import Cider
 from benchmarks.harness import compare, data_folder
 from posvc.datasets.msrvtt import read_msrvtt
 from posvc.metrics.cider import CiderD
-from posvc.text.normalise import words
+from posvc.text.tagging import words
 
 CLIPS = 64  # each with a sampled and a greedy caption
 CALLS = 5  # per timing, so that ours lasts long enough to measure

@@ -20,8 +20,8 @@ from posvc.models.gfn.pos import END
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.streams import masked_mean
 from posvc.settings.corpus import TaggerSettings
-from posvc.text.normalise import words
 from posvc.text.taggers import load_tagger
+from posvc.text.tagging import words
 from posvc.text.tagsets import GFN_TAGS
 from posvc.text.vocabulary import PAD, UNK, Vocabulary
 from posvc.training.schedule import epoch_batches

@@ -11,7 +11,7 @@ from statistics import fmean
 from posvc.datasets.corpus import read_corpus
 from posvc.datasets.demo import direction_of
 from posvc.metrics.cider import CiderD
-from posvc.text.normalise import words
+from posvc.text.tagging import words
 
 
 def main() -> None:

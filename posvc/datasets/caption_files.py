@@ -78,16 +78,14 @@ def _unwrapped(content: Any, fields: Fields) -> Any:
     """The list or mapping of entries."""
     if not isinstance(content, dict):
         return content
-    ids = _candidates(content, _ID_NAMES, fields.id)
-    is_entry = bool(ids) and all(isinstance(content[name], str | int) for name in ids)
     for wrapper in _WRAPPERS.split():
         inner = content.get(wrapper)
         holds_text = isinstance(inner, list) and inner and isinstance(inner[0], str)
-        if isinstance(inner, list | dict) and not (holds_text and is_entry):
+        if isinstance(inner, list | dict) and not (holds_text and len(content) > 1):
             return inner
-    return (
-        [content] if is_entry and _candidates(content, _CAPTION_NAMES, fields.caption) else content
-    )
+    ids = _candidates(content, _ID_NAMES, fields.id)
+    has_id = ids and all(isinstance(content[name], str | int) for name in ids)
+    return [content] if has_id and _candidates(content, _CAPTION_NAMES, fields.caption) else content
 
 
 def _json_pairs(path: Path, entries: Any, fields: Fields) -> Iterator[tuple[str, str]]:
@@ -231,7 +229,7 @@ def _agree(what: str, record: Record, names: Sequence[str]) -> bool:
 def _candidates(
     names: Collection[str], groups: Iterable[set[str]], chosen: str | None = None
 ) -> list[str]:
-    if chosen in names:
+    if chosen and chosen in names:
         return [chosen]
     bare = {name: _bare(name) for name in names if name}
     for group in [{_bare(chosen)}] if chosen else groups:

@@ -116,9 +116,12 @@ def require_videos(
     name: str,
     settings: DatasetSettings,
     contents: Contents,
-    video_problem: Callable[[Path], str | None],
+    video_problem: Callable[[Path, float | None], str | None],
 ) -> None:
-    """Stop before any job if videos are missing, and name the unreadable ones with them."""
+    """Stop before any job if videos are missing, and name the unreadable ones with them.
+
+    `video_problem` takes a video's path and its `folder_fps`.
+    """
     missing = contents.missing
     if not missing:
         return

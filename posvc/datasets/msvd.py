@@ -78,7 +78,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _by_name(files: Iterable[Path], names: Mapping[str, str]) -> dict[str, list[str]]:
-    captions = defaultdict(list)
+    captions: defaultdict[str, list[str]] = defaultdict(list)
     for file in files:
         for written, sentences in read_captions(file).items():
             clip = without_suffix(written)

@@ -94,7 +94,7 @@ def _read_file(path: Path, fields: Fields) -> Mapping[str, Sequence[str]]:
 
 def _by_video(captions: Mapping[str, list[str]]) -> dict[str, list[str]]:
     names = name_videos(captions)
-    joined = defaultdict(list)
+    joined: defaultdict[str, list[str]] = defaultdict(list)
     for written, sentences in captions.items():
         joined[names[written][0] if written in names else written] += sentences
     return dict(joined)

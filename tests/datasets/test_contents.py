@@ -170,7 +170,10 @@ def test_missing_and_unreadable_videos_are_in_one_short_list(table):
     with pytest.raises(PosvcError, match="None of the 34 videos"):
         require_videos("mine", settings(**table), contents(**table), str)
     touch(table["videos"], "a.mp4", "b.mp4")
-    problem = {table["videos"] / "b.mp4": "is empty"}.get
+
+    def problem(path, folder_fps):
+        return "is empty" if path.name == "b.mp4" else None
+
     with pytest.raises(
         PosvcError, match=r"(?s)33 of the 34 .*b.mp4: is empty\n  c: miss.* 13 more"
     ):

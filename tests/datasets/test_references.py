@@ -10,7 +10,7 @@ from posvc.datasets.caption_files import Fields
 from posvc.datasets.references import read_predictions, read_references
 from posvc.errors import PosvcError
 from posvc.metrics.java import java_problem
-from posvc.text.normalise import words
+from posvc.text.tagging import words
 
 CAPTIONS = {"a": ['"Stop", he says', "a sign"], "007": ["a cat"]}
 PAIRS = [(clip, caption) for clip, captions in CAPTIONS.items() for caption in captions]
@@ -97,6 +97,11 @@ def test_references_in_anybodys_layout(save, name):
 )
 def test_predictions_in_anybodys_layout(save, content):
     assert read_predictions(save("predictions.txt", content)) == [("a", '"Stop'), ("b", "")]
+
+
+def test_a_clip_may_be_named_like_a_key_that_holds_entries(save):
+    captions = {"data": ["x"], "a": ["y"]}
+    assert read_references(save("r.json", captions)).captions == captions
 
 
 def test_a_single_json_line_is_an_entry(save):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from posvc.datasets.annotations import has_words
 from posvc.errors import PosvcError
-from posvc.text.normalise import words
+from posvc.text.tagging import words
 from posvc.text.tagsets import ASGN_TAGS, GFN_TAGS, gfn_tag, parse_tags
 
 
