@@ -14,7 +14,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 demo: setup
-	$(BIN)/snakemake --cores all --quiet rules
+	$(BIN)/snakemake --cores all --quiet progress
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'not slow' -n auto --dist loadfile --maxprocesses 8

@@ -1,11 +1,10 @@
 # posvc: from raw videos to trained captioners and their papers' tables.
 #
-# config.yaml holds the settings. The package's planner turns them into jobs, and each rule runs
-# its jobs' tickets (see docs/workflow.md).
+# config.yaml holds the settings, and each file in rules/ one stage. See docs/architecture.md.
 
 from snakemake.utils import min_version
 
-min_version("9.20")
+min_version("9.27")
 
 
 include: "rules/common.smk"
@@ -14,30 +13,22 @@ include: "rules/text.smk"
 include: "rules/training.smk"
 include: "rules/evaluation.smk"
 include: "rules/report.smk"
+include: "rules/targets.smk"
 
 
 rule all:
     """Scores, tables and the report."""
     default_target: True
     input:
-        schedule.target("report"),
-
-
-for target in TARGETS:
-
-    rule:
-        name:
-            target
-        input:
-            schedule.target(target),
+        *FEATURES,
+        SCORES,
+        TABLES,
+        REPORT,
 
 
 onstart:
-    pipeline.start(
-        {job.rule.name for job in workflow.dag.needrun_jobs()},
-        own_software=OWN_SOFTWARE,
-    )
+    start_run()
 
 
 onsuccess:
-    pipeline.finish({job.rule.name for job in workflow.dag.jobs})
+    finish_run()

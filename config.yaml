@@ -8,7 +8,9 @@ tables: null
 
 preset: paper # for datasets that name none
 track_code: true # false: changes in posvc's code rerun nothing, as for an upgrade in mid-study
+check_disk: true # false: start even if the frames, flow and features seem not to fit
 use_gpu: true # false: jobs neither ask for a GPU nor use one
+gpu_partition: null # on Slurm, the partition of every job that asks for a GPU
 
 # A dataset takes any key of dataset_defaults and of its preset. `videos` and `captions` default
 # to data/<dataset>/videos and data/<dataset>/annotations.
@@ -31,6 +33,7 @@ datasets:
     tables: [gfn-1, gfn-3, gfn-4, asgn-1, asgn-3, asgn-figure-3, control]
   activitynet:
     format: activitynet
+    keep: features # its frames would take about 8 TB
     tables: [gfn-activitynet]
 
 dataset_defaults:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
-from posvc.datasets.contents import read_contents, require_videos
+from posvc.datasets.contents import Contents, read_contents, require_videos
 from posvc.errors import PosvcError
+from posvc.extraction.disk import check_space, kept, measure_videos
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.gpus import gpu_problem
 from posvc.metrics.java import java_problem
-from posvc.plan.space import describe_space
+from posvc.preflight import frame_rate, low_rate_warning
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.load import Study, load_studies
@@ -32,12 +34,12 @@ def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator
     taggers = [TaggerSettings("stanza"), TaggerSettings("spacy"), TaggerSettings("textblob")]
     backbones = config.backbones
     if with_datasets:
-        taggers = [tagger for study in studies for tagger in _taggers(study)]
+        taggers = [tagger for study in studies for tagger in study.taggers]
         backbones = {recipe.name: recipe.backbone for s in studies for recipe in s.recipes}
     yield "Weights", (_finding(name, weights_problem(each)) for name, each in backbones.items())
     yield "Taggers", (_finding(each.type, tagger_problem(each)) for each in dict.fromkeys(taggers))
     for study in studies if with_datasets else ():
-        yield f"Dataset {study.name}", _dataset(study)
+        yield f"Dataset {study.name}", _dataset(study, config.check_disk)
 
 
 def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding:
@@ -71,25 +73,32 @@ def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
         yield Finding("auto", True, f"takes {chosen} here")
 
 
-def _taggers(study: Study) -> list[TaggerSettings]:
-    judged = any(table.kind == "control" for table in study.tables.values())
-    return [study.settings.text.tagger, *([study.settings.judge] if judged else [])]
-
-
-def _dataset(study: Study) -> Iterator[Finding]:
+def _dataset(study: Study, check_disk: bool) -> Iterator[Finding]:
+    settings = study.settings
     try:
-        contents = read_contents(study.name, study.settings, study.recipes)
+        contents = read_contents(study.name, settings, study.recipes)
         yield Finding(
             "captions", True, " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
         )
-        if study.settings.format == "demo":
+        if settings.format == "demo" or not any(recipe.frames for recipe in study.recipes):
             return
-        if any(recipe.frames for recipe in study.recipes):
-            yield Finding("disk", True, describe_space(study, contents))
-            require_videos(study.name, study.settings, contents, video_problem)
-            missing = len(contents.missing)
-            yield Finding(
-                "videos", True, f"{len(contents.videos) - missing:,} found, {missing:,} missing"
-            )
+        yield _disk(study, contents, check_disk)
+        require_videos(study.name, settings, contents, video_problem)
+        missing = len(contents.missing)
+        found = len(contents.videos) - missing
+        yield Finding("videos", True, f"{found:,} found, {missing:,} missing")
+        if any(recipe.flow for recipe in study.recipes):
+            warning = low_rate_warning(contents.videos, settings.flow, frame_rate)
+            yield _finding("frame rates", warning)
     except PosvcError as error:
         yield Finding("data", False, str(error), blocks=True)
+
+
+def _disk(study: Study, contents: Contents, needed: bool) -> Finding:
+    footage = measure_videos(contents.videos, contents.seconds, study.settings.format)
+    if not footage.seconds:
+        return Finding("disk", False, "unknown, since no video or annotation gives a length.")
+    needs = {each: footage.bytes_of(each) for each in kept(study.recipes, study.settings.keep)}
+    folder = Path("results", study.name)
+    fits, text = check_space(folder, needs, sum(f.stat().st_size for f in folder.glob("*/*/*.h5")))
+    return Finding("disk", fits, text, blocks=needed and not fits)

@@ -9,20 +9,21 @@ from typing import Any
 
 from tqdm import tqdm
 
-VARIABLE = "POSVC_PROGRESS"  # names the file that a watcher reads
+PROGRESS_VARIABLE = "POSVC_PROGRESS"  # names the file that a watcher reads
+WATCHED_VARIABLE = "POSVC_WATCHED"  # set while the live view has the terminal
 SECONDS_APART = 0.5
 LOG_SECONDS_APART = 30
 
 
-class ProgressBar(tqdm):  # type: ignore[type-arg]
+class ProgressBar(tqdm):
     """tqdm's bar, which also keeps its count in a file if a workflow asks for that."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self._logged = -float("inf")
-        super().__init__(*arguments, mininterval=SECONDS_APART, miniters=1, **options)
+        super().__init__(*arguments, **{"mininterval": SECONDS_APART, "miniters": 1, **options})
 
     def display(self, msg: str | None = None, pos: int | None = None) -> Any:
-        if path := os.environ.get(VARIABLE):
+        if path := os.environ.get(PROGRESS_VARIABLE):
             count = {"done": self.n, "resumed": self.initial, "of": self.total, "unit": self.unit}
             with suppress(OSError):  # the job itself reports a full disk
                 Path(path).write_text(json.dumps(count))

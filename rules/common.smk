@@ -1,23 +1,45 @@
-# The plan, and the template that every rule extends.
+# The planner, and the few words in which the rules ask it.
 
-import sys
+import atexit
+import os
 from pathlib import Path
 
-from posvc.plan.code import PACKAGE
-from posvc.plan.layout import OUTPUTS
-from posvc.plan.pipeline import Pipeline
-from posvc.plan.resources import SLOTS, doubling, job_threads, limits
-from posvc.plan.schedule import TARGETS
-from posvc.settings.load import NAME, workflow_folder
+from posvc import preflight
+from posvc.errors import plain_errors
+from posvc.gpus import visible_gpus
+from posvc.plan.dataset import Plan
+from posvc.plan.fingerprints import Fingerprints, portable
+from posvc.plan.freshness import Freshness
+from posvc.plan.models import ModelQuestions, TextQuestions, TrainingQuestions
+from posvc.plan.reports import ReportQuestions, having
+from posvc.plan.stamps import MARKER, write_stamp
+from posvc.plan.videos import VideoQuestions
+from posvc.report.summary import summarise
+from posvc.settings.load import NAME
+from posvc.settings.reading import read_yaml
+from snakemake_logger_plugin_posvc import end_view
 
-pipeline = Pipeline(config, leading=workflow.is_main_process)
-schedule = pipeline.schedule
+fingerprints = Fingerprints(Path(".snakemake/posvc/fingerprints.json").absolute())
+with plain_errors():
+    for file in workflow.config_settings.configfiles:
+        read_yaml(file)  # Snakemake's own reader lets a repeated key pass
+    plan = Plan(config, rules, fingerprints)
+    freshness = Freshness(plan, workflow)
+    if workflow.is_main_process:
+        atexit.register(fingerprints.save)
+        preflight.check_datasets(plan)
 
-THREADS = job_threads(workflow.resource_settings.cores)
-OWN_SOFTWARE = bool(workflow.deployment_settings.deployment_method)
+videos, texts = VideoQuestions(plan, freshness), TextQuestions(plan)
+models, reports = ModelQuestions(plan), ReportQuestions(plan)
 
-for resource, limit in limits(local=workflow.resource_settings.nodes is None).items():
-    if resource not in workflow.global_resources:
+# Jobs side by side use cores better than threads in one job do.
+THREADS = max(1, min(4, (workflow.resource_settings.cores or 8) // 2))
+# A long job takes one slot and a download takes them all, with priority. So downloads finish, or
+# fail, before any long job starts, yet a new download gives no finished job a new input.
+SLOTS = 100_000
+GPUS = len(visible_gpus()) if workflow.resource_settings.nodes is None else 0
+for resource, limit in {"slots": SLOTS, "gpu": GPUS}.items():
+    if limit and resource not in workflow.global_resources:
         workflow.register_resource(resource, limit)
 
 
@@ -33,34 +55,104 @@ wildcard_constraints:
     split="val|test",
 
 
-rule _job:
-    """Runs the library call in a ticket."""
-    log:
-        "results/.posvc/job.log",
-    conda:
-        "../envs/posvc.yaml"
-    params:
-        python="python" if OWN_SOFTWARE else Path(sys.executable),
-        script=workflow_folder() / "workflow_scripts" / "run_job.py",
-        library=PACKAGE.parent,
-    shell:
-        "{params.python:q} {params.script:q} {params.library:q} {input.ticket:q} {log:q} "
-        "{threads} {resources.mem_mb}"
+def outputs_of(patterns, question):
+    """Input: `patterns`, for each job that the planner names by its differing wildcards."""
+
+    @plain_errors()
+    def files(wildcards):
+        jobs = ({**dict(wildcards.items()), **other} for other in question(wildcards))
+        return [file for job in jobs for file in expand(patterns, **job)]
+
+    return files
 
 
-use rule _job as fetch with:
-    input:
-        unpack(schedule.inputs("fetch")),
-    output:
-        OUTPUTS["fetch"],
-    log:
-        "results/logs/fetch/{download}.log",
-    priority: 100
-    resources:
-        slots=SLOTS,
-        mem_mb=2000,
-        runtime=60,
+def stored_shard(pattern, rule_name):
+    """Input: the frames or flow that a job reads, or nothing if it makes them in memory."""
+
+    @plain_errors()
+    def files(wildcards):
+        if not (source := videos.stored_source(wildcards, rule_name)):
+            return []
+        variant, overlook_date = source
+        (file,) = expand(pattern, **{**dict(wildcards.items()), "variant": variant})
+        return [ancient(file) if overlook_date else file]
+
+    return files
 
 
-localrules:
-    fetch,
+def model_files(training_rule):
+    return [file for name, file in training_rule.output.items() if name != "stamp"]
+
+
+def tracked(question):
+    """Param: the planner's answer as plain data. The job reruns when it changes."""
+    return plain_errors()(lambda wildcards: portable(question(wildcards)))
+
+
+def untracked(question):
+    """Param: the answer as it is. Snakemake records no function of `output`."""
+    return plain_errors()(lambda wildcards, output: question(wildcards))
+
+
+def code_of(script):
+    """Param: a fingerprint of a script and of all that it imports."""
+    return tracked(lambda wildcards: plan(wildcards).code(script))
+
+
+def stamp_check(rule_name, or_if=lambda wildcards: False):
+    """Input: the marker that reruns a job where Snakemake would not (posvc/plan/stamps.py)."""
+
+    @plain_errors()
+    def marker(wildcards):
+        stale = freshness.snakemake_would_miss(rule_name, wildcards) or or_if(wildcards)
+        path = local(str(freshness.marker.renewed if stale else MARKER))
+        return path if stale else ancient(path)
+
+    return marker
+
+
+def doubling(first):
+    """Resource: it doubles with each retry."""
+    return lambda wildcards, attempt: first * 2 ** (attempt - 1)
+
+
+def one_gpu(needed=lambda wildcards: True):
+    """Resources: a GPU, on Slurm in the partition `gpu_partition`."""
+
+    def count(wildcards):
+        return int(plan.config.use_gpu and needed(wildcards))
+
+    def partition(wildcards):
+        if count(wildcards):
+            return plan.config.gpu_partition
+        usual = workflow.resource_settings.default_resources or {}
+        return usual["slurm_partition"].value if "slurm_partition" in usual else None
+
+    on_slurm = {"slurm_partition": partition} if plan.config.gpu_partition else {}
+    return {"gpu": count, **on_slurm}
+
+
+@plain_errors()
+def start_run():
+    """Check what would otherwise fail hours later."""
+    pending = [job for job in workflow.dag.needrun_jobs() if job.output.get("stamp")]
+    fingerprints.save()
+    preflight.lock_datasets(plan)
+    if workflow.touch:  # The user vouches for these results, so their stamps must too.
+        for job in pending:
+            if os.path.exists(job.output[0]):
+                write_stamp(job.output, job.params, job.input)
+    else:
+        own_software = bool(workflow.deployment_settings.deployment_method)
+        jobs = [(job.rule.name, job.wildcards) for job in pending]
+        preflight.check_jobs(plan, jobs, own_software)
+
+
+@plain_errors()
+def finish_run():
+    end_view()
+    for job in workflow.dag.jobs:
+        if job.rule.name == "scoreboard" and not workflow.touch:
+            dataset, runs = plan(job.wildcards), reports.report_runs(job.wildcards)
+            files = Path(job.output.scores), runs, reports.references(dataset)
+            print(f"\n{summarise(dataset.name, *files, dataset.folder)}\n", flush=True)

@@ -1,73 +1,149 @@
 # Captions, their scores, and the other measurements of a trained model.
 
 
-use rule _job as caption with:
+rule caption:
+    """Caption every clip of a split."""
     input:
-        unpack(schedule.inputs("caption")),
+        model=rules.publish.output.model,
+        features=outputs_of(rules.index_features.output.index, models.features),
+        check=stamp_check("caption"),
     output:
-        OUTPUTS["caption"],
+        captions="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.json",
+        stamp="results/{dataset}/.stamps/caption/{experiment}/seed-{seed}/{split}.json",
     log:
         "results/{dataset}/logs/caption/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/caption/{experiment}/seed-{seed}/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("caption"),
         mem_mb=doubling(8000),
         runtime=120,
+    params:
+        settings=tracked(models.caption_settings),
+        code=tracked(models.code("caption")),
+        search=untracked(models.search),
+        clips=untracked(texts.clip_ids),
+    script:
+        "../workflow_scripts/caption.py"
 
 
-use rule _job as score with:
+rule score:
+    """Score those captions with pycocoevalcap and the user's own metrics, clip by clip."""
     input:
-        unpack(schedule.inputs("score")),
+        captions=rules.caption.output.captions,
+        references=rules.references.output.corpus,
+        check=stamp_check("score"),
     output:
-        OUTPUTS["score"],
+        scores="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.scores.json",
+        stamp="results/{dataset}/.stamps/score/{experiment}/seed-{seed}/{split}.json",
     log:
         "results/{dataset}/logs/score/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/score/{experiment}/seed-{seed}/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(4000),
         runtime=60,
+    params:
+        settings=tracked(texts.score_settings),
+        code=code_of("score"),
+        metrics=untracked(texts.metrics),
+    script:
+        "../workflow_scripts/score.py"
 
 
-use rule _job as measure_tags with:
+rule measure_tags:
+    """Measure how well a model predicts the tags of the references."""
     input:
-        unpack(schedule.inputs("measure_tags")),
+        model=rules.publish.output.model,
+        features=outputs_of(rules.index_features.output.index, models.features),
+        references=rules.references.output.corpus,
+        tagged=rules.tag_references.output.tagged,
+        check=stamp_check("measure_tags"),
     output:
-        OUTPUTS["measure_tags"],
+        tags="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.tags.json",
+        stamp="results/{dataset}/.stamps/measure_tags/{experiment}/seed-{seed}/{split}.json",
     log:
         "results/{dataset}/logs/measure_tags/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/measure_tags/{experiment}/seed-{seed}/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("measure_tags"),
         mem_mb=doubling(8000),
         runtime=120,
+    params:
+        code=tracked(models.code("measure_tags")),
+    script:
+        "../workflow_scripts/measure_tags.py"
 
 
-use rule _job as measure_control with:
+rule measure_control:
+    """Ask a model for many kinds of syntax, and measure how well it obeys."""
     input:
-        unpack(schedule.inputs("measure_control")),
+        model=rules.publish.output.model,
+        features=outputs_of(rules.index_features.output.index, models.features),
+        references=rules.references.output.corpus,
+        tagged=rules.tag_references.output.tagged,
+        judge=outputs_of(rules.fetch.output.receipt, models.judge_download),
+        check=stamp_check("measure_control"),
     output:
-        OUTPUTS["measure_control"],
+        control="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.control.json",
+        stamp="results/{dataset}/.stamps/measure_control/{experiment}/seed-{seed}/{split}.json",
     log:
         "results/{dataset}/logs/measure_control/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/measure_control/{experiment}/seed-{seed}/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("measure_control"),
         mem_mb=doubling(8000),
         runtime=480,
+    params:
+        settings=tracked(models.control_settings),
+        code=tracked(models.code("measure_control")),
+        search=untracked(models.search),
+        judge=untracked(models.judge),
+    script:
+        "../workflow_scripts/measure_control.py"
 
 
-use rule _job as trace with:
+rule trace:
+    """Record what a model does at each word, for the clips of the report's gallery."""
     input:
-        unpack(schedule.inputs("trace")),
+        model=rules.publish.output.model,
+        features=outputs_of(rules.index_features.output.index, models.features),
+        check=stamp_check("trace"),
     output:
-        OUTPUTS["trace"],
+        trace="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.trace.json",
+        stamp="results/{dataset}/.stamps/trace/{experiment}/seed-{seed}/{split}.json",
     log:
         "results/{dataset}/logs/trace/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/trace/{experiment}/seed-{seed}/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("trace"),
         mem_mb=doubling(8000),
         runtime=30,
+    params:
+        settings=tracked(models.trace_settings),
+        code=tracked(models.code("trace")),
+        search=untracked(models.search),
+    script:
+        "../workflow_scripts/trace.py"

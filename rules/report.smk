@@ -1,58 +1,155 @@
 # scores.csv, the tables and the report.
 
 
-use rule _job as scoreboard with:
+rule scoreboard:
+    """List the scores of every selected experiment, seed and split."""
     input:
-        unpack(schedule.inputs("scoreboard")),
+        scores=outputs_of(
+            rules.score.output.scores, having("scores", reports.scoreboard_runs)
+        ),
+        check=stamp_check("scoreboard"),
     output:
-        report(OUTPUTS["scoreboard"], category="{dataset}", labels={"result": "scores"}),
+        scores=report(
+            "results/{dataset}/scores.csv",
+            category="{dataset}",
+            labels={"result": "scores"},
+        ),
+        stamp="results/{dataset}/.stamps/scoreboard.json",
     log:
         "results/{dataset}/logs/scoreboard.log",
+    benchmark:
+        "results/{dataset}/benchmarks/scoreboard.tsv"
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(1000),
         runtime=30,
+    params:
+        settings=tracked(reports.scoreboard_settings),
+        code=code_of("scoreboard"),
+        runs=untracked(reports.scoreboard_runs),
+    script:
+        "../workflow_scripts/scoreboard.py"
 
 
-use rule _job as table with:
+rule table:
+    """Make one table, with intervals and paired tests, from the files that its kind reads."""
     input:
-        unpack(schedule.inputs("table")),
+        models=outputs_of(
+            rules.publish.output.model, having("models", reports.table_runs)
+        ),
+        scores=outputs_of(
+            rules.score.output.scores, having("scores", reports.table_runs)
+        ),
+        tags=outputs_of(
+            rules.measure_tags.output.tags, having("tags", reports.table_runs)
+        ),
+        control=outputs_of(
+            rules.measure_control.output.control, having("control", reports.table_runs)
+        ),
+        captions=outputs_of(
+            rules.caption.output.captions, having("captions", reports.table_runs)
+        ),
+        references=outputs_of(rules.references.output.corpus, reports.table_split),
+        check=stamp_check("table"),
     output:
-        OUTPUTS["table"][:-1],
-        report(OUTPUTS["table"][-1], category="{dataset}", labels={"result": "{table}"}),
+        data="results/{dataset}/tables/{table}.json",
+        markdown="results/{dataset}/tables/{table}.md",
+        latex="results/{dataset}/tables/{table}.tex",
+        csv=report(
+            "results/{dataset}/tables/{table}.csv",
+            category="{dataset}",
+            labels={"result": "{table}"},
+        ),
+        stamp="results/{dataset}/.stamps/table/{table}.json",
     log:
         "results/{dataset}/logs/table/{table}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/table/{table}.tsv"
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(4000),
         runtime=30,
+    params:
+        settings=tracked(reports.table_settings),
+        code=code_of("table"),
+        table=untracked(reports.table),
+    script:
+        "../workflow_scripts/table.py"
 
 
-use rule _job as gallery with:
+rule gallery:
+    """Take small pictures of a few clips and of their flow."""
     input:
-        unpack(schedule.inputs("gallery")),
+        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        check=stamp_check("gallery"),
     output:
-        OUTPUTS["gallery"],
+        gallery="results/{dataset}/gallery.json",
+        stamp="results/{dataset}/.stamps/gallery.json",
     log:
         "results/{dataset}/logs/gallery.log",
+    benchmark:
+        "results/{dataset}/benchmarks/gallery.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(4000),
         runtime=60,
+    params:
+        settings=tracked(reports.gallery_settings),
+        code=code_of("gallery"),
+        videos=untracked(reports.gallery_videos),
+        flow=untracked(reports.gallery_flow),
+    script:
+        "../workflow_scripts/gallery.py"
 
 
-use rule _job as write_report with:
+rule write_report:
+    """Write one web page with the tables, the curves and the gallery."""
     input:
-        unpack(schedule.inputs("write_report")),
-    output:
-        report(
-            OUTPUTS["write_report"], category="{dataset}", labels={"result": "report"}
+        models=outputs_of(
+            rules.publish.output.model, having("models", reports.report_runs)
         ),
+        captions=outputs_of(
+            rules.caption.output.captions, having("captions", reports.report_runs)
+        ),
+        scores=outputs_of(
+            rules.score.output.scores, having("scores", reports.report_runs)
+        ),
+        trace=outputs_of(rules.trace.output.trace, having("trace", reports.report_runs)),
+        scoreboard=rules.scoreboard.output.scores,
+        tables=outputs_of(rules.table.output.data, reports.tables),
+        gallery=rules.gallery.output.gallery,
+        references=outputs_of(rules.references.output.corpus, reports.table_split),
+        tagged=rules.tag.output.tagged,
+        check=stamp_check("write_report"),
+    output:
+        page=report(
+            "results/{dataset}/report.html",
+            category="{dataset}",
+            labels={"result": "report"},
+        ),
+        stamp="results/{dataset}/.stamps/write_report.json",
     log:
         "results/{dataset}/logs/write_report.log",
+    benchmark:
+        "results/{dataset}/benchmarks/write_report.tsv"
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(4000),
         runtime=30,
-
-
-localrules:
-    scoreboard,
-    table,
-    write_report,
+    params:
+        settings=tracked(reports.report_settings),
+        code=tracked(reports.report_code),
+        report=untracked(reports.report),
+    script:
+        "../workflow_scripts/write_report.py"

@@ -1,62 +1,136 @@
 # The three stages of training, and the model folders that come of them.
 
+pos, xe, scst = (TrainingQuestions(plan, stage) for stage in ("pos", "xe", "scst"))
 
-use rule _job as train_pos with:
+
+rule train_pos:
+    """Train the part of a model that predicts tags."""
     input:
-        unpack(schedule.inputs("train_pos")),
+        features=outputs_of(rules.index_features.output.index, pos.features),
+        corpus=rules.corpus.output.corpus,
+        tagged=rules.tag.output.tagged,
+        vocabulary=rules.vocabulary.output.vocabulary,
+        check=stamp_check("train_pos"),
     output:
-        OUTPUTS["train_pos"],
+        weights="results/{dataset}/runs/pos/{run}/seed-{seed}/model.safetensors",
+        vocabulary="results/{dataset}/runs/pos/{run}/seed-{seed}/vocabulary.json",
+        recipe="results/{dataset}/runs/pos/{run}/seed-{seed}/recipe.json",
+        history="results/{dataset}/runs/pos/{run}/seed-{seed}/history.json",
+        stamp="results/{dataset}/.stamps/train_pos/{run}/seed-{seed}.json",
     log:
         "results/{dataset}/logs/train_pos/{run}/seed-{seed}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/train_pos/{run}/seed-{seed}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("train_pos"),
         mem_mb=doubling(16000),
         runtime=720,
+    params:
+        settings=tracked(pos.settings),
+        code=tracked(pos.code),
+        recipe=untracked(pos.recipe),
+    script:
+        "../workflow_scripts/train.py"
 
 
-use rule _job as train_xe with:
+rule train_xe:
+    """Cross-entropy training, from the POS stage's best weights if the model has that stage."""
     input:
-        unpack(schedule.inputs("train_xe")),
+        start=outputs_of(model_files(rules.train_pos), xe.start),
+        features=outputs_of(rules.index_features.output.index, xe.features),
+        corpus=rules.corpus.output.corpus,
+        tagged=rules.tag.output.tagged,
+        vocabulary=rules.vocabulary.output.vocabulary,
+        check=stamp_check("train_xe"),
     output:
-        OUTPUTS["train_xe"],
+        weights="results/{dataset}/runs/xe/{run}/seed-{seed}/model.safetensors",
+        vocabulary="results/{dataset}/runs/xe/{run}/seed-{seed}/vocabulary.json",
+        recipe="results/{dataset}/runs/xe/{run}/seed-{seed}/recipe.json",
+        history="results/{dataset}/runs/xe/{run}/seed-{seed}/history.json",
+        stamp="results/{dataset}/.stamps/train_xe/{run}/seed-{seed}.json",
     log:
         "results/{dataset}/logs/train_xe/{run}/seed-{seed}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/train_xe/{run}/seed-{seed}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("train_xe"),
         mem_mb=doubling(16000),
         runtime=1440,
+    params:
+        settings=tracked(xe.settings),
+        code=tracked(xe.code),
+        recipe=untracked(xe.recipe),
+    script:
+        "../workflow_scripts/train.py"
 
 
-use rule _job as train_scst with:
+rule train_scst:
+    """Self-critical training on CIDEr, from the best cross-entropy weights."""
     input:
-        unpack(schedule.inputs("train_scst")),
+        start=outputs_of(model_files(rules.train_xe), scst.start),
+        features=outputs_of(rules.index_features.output.index, scst.features),
+        corpus=rules.corpus.output.corpus,
+        tagged=rules.tag.output.tagged,
+        vocabulary=rules.vocabulary.output.vocabulary,
+        check=stamp_check("train_scst"),
     output:
-        OUTPUTS["train_scst"],
+        weights="results/{dataset}/runs/scst/{run}/seed-{seed}/model.safetensors",
+        vocabulary="results/{dataset}/runs/scst/{run}/seed-{seed}/vocabulary.json",
+        recipe="results/{dataset}/runs/scst/{run}/seed-{seed}/recipe.json",
+        history="results/{dataset}/runs/scst/{run}/seed-{seed}/history.json",
+        stamp="results/{dataset}/.stamps/train_scst/{run}/seed-{seed}.json",
     log:
         "results/{dataset}/logs/train_scst/{run}/seed-{seed}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/train_scst/{run}/seed-{seed}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(),
         slots=1,
-        gpu=schedule.gpus("train_scst"),
         mem_mb=doubling(16000),
         runtime=1440,
+    params:
+        settings=tracked(scst.settings),
+        code=tracked(scst.code),
+        recipe=untracked(scst.recipe),
+    script:
+        "../workflow_scripts/train.py"
 
 
-use rule _job as publish with:
+rule publish:
+    """Make an experiment's self-contained model folder, from one run or an ensemble's."""
     input:
-        unpack(schedule.inputs("publish")),
+        xe=outputs_of(model_files(rules.train_xe), models.members_of("xe")),
+        scst=outputs_of(model_files(rules.train_scst), models.members_of("scst")),
+        check=stamp_check("publish"),
     output:
-        directory(OUTPUTS["publish"]),
+        model=directory("results/{dataset}/models/{experiment}/seed-{seed}"),
+        stamp="results/{dataset}/.stamps/publish/{experiment}/seed-{seed}.json",
     log:
         "results/{dataset}/logs/publish/{experiment}/seed-{seed}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/publish/{experiment}/seed-{seed}.tsv"
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(1000),
         runtime=30,
-
-
-localrules:
-    publish,
+    params:
+        settings=tracked(models.publish_settings),
+        code=code_of("publish"),
+        search=untracked(models.search),
+        backbones=untracked(models.backbones),
+    script:
+        "../workflow_scripts/publish.py"

@@ -1,75 +1,198 @@
-# From videos to features, in shards.
+# From videos to features. A job works on one shard of the videos, and computes only its new clips.
 
 
-use rule _job as render_demo with:
-    input:
-        unpack(schedule.inputs("render_demo")),
+rule fetch:
+    """Download a backbone's weights or a tagger's model, for nodes with no network."""
     output:
-        directory(OUTPUTS["render_demo"]),
+        receipt="results/.posvc/fetched/{download}",
+        stamp="results/.posvc/.stamps/{download}.json",
+    log:
+        "results/logs/fetch/{download}.log",
+    benchmark:
+        "results/logs/fetch/{download}.tsv"
+    priority: 100
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
+    resources:
+        slots=SLOTS,
+        mem_mb=2000,
+        runtime=60,
+    params:
+        needed=untracked(lambda wildcards: plan.downloads[wildcards.download]),
+    script:
+        "../workflow_scripts/fetch.py"
+
+
+rule render_demo:
+    """Draw the demo's synthetic clips."""
+    input:
+        check=stamp_check("render_demo"),
+    output:
+        videos=directory("results/{dataset}/videos"),
+        stamp="results/{dataset}/.stamps/render_demo.json",
     log:
         "results/{dataset}/logs/render_demo.log",
+    benchmark:
+        "results/{dataset}/benchmarks/render_demo.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         slots=1,
         mem_mb=doubling(2000),
         runtime=30,
+    params:
+        settings=tracked(lambda wildcards: {"clips": plan(wildcards).settings.clips}),
+        code=code_of("render_demo"),
+        source=untracked(lambda wildcards: plan(wildcards).settings.source),
+    script:
+        "../workflow_scripts/render_demo.py"
 
 
-use rule _job as decode with:
-    input:
-        unpack(schedule.inputs("decode")),
+rule keep_old_shard:
+    """Link a shard that is about to be made again, since Snakemake deletes a job's outputs first.
+
+    Its own update() flag would copy gigabytes, and count a failed job's old shard as up to date.
+    """
     output:
-        OUTPUTS["decode"],
+        links=temp(directory("results/{dataset}/{store}/{variant}/.old-{shard}")),
+    log:
+        "results/{dataset}/logs/keep_old_shard/{store}/{variant}/{shard}.log",
+    wildcard_constraints:
+        store="frames|flow|features",
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    resources:
+        mem_mb=100,
+    shell:
+        "mkdir {output.links:q} && for shard in {output.links:q}/../*-{wildcards.shard}.h5; do "
+        '[ ! -e "$shard" ] || ln "$shard" {output.links:q} || cp "$shard" {output.links:q}; '
+        "done 2> {log:q}"
+
+
+rule decode:
+    """Decode frames at a steady rate, or a few stills of each clip."""
+    input:
+        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        old=ancient("results/{dataset}/frames/{variant}/.old-{shard}"),
+        check=stamp_check("decode"),
+    output:
+        frames="results/{dataset}/frames/{variant}/shard-{shard}.h5",
+        stamp="results/{dataset}/.stamps/decode/{variant}/{shard}.json",
     log:
         "results/{dataset}/logs/decode/{variant}/{shard}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/decode/{variant}/{shard}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
         slots=1,
         mem_mb=doubling(4000),
         runtime=480,
+    params:
+        settings=tracked(videos.shard_settings),
+        code=code_of("decode"),
+        videos=untracked(videos.shard),
+        request=untracked(videos.variant),
+    script:
+        "../workflow_scripts/decode.py"
 
 
-use rule _job as compute_flow with:
+rule compute_flow:
+    """Compute TV-L1 flow from grey frames, stored or decoded on the way."""
     input:
-        unpack(schedule.inputs("compute_flow")),
+        frames=stored_shard(rules.decode.output.frames, "decode"),
+        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        old=ancient("results/{dataset}/flow/{variant}/.old-{shard}"),
+        check=stamp_check("compute_flow"),
     output:
-        OUTPUTS["compute_flow"],
+        flow="results/{dataset}/flow/{variant}/shard-{shard}.h5",
+        stamp="results/{dataset}/.stamps/compute_flow/{variant}/{shard}.json",
     log:
         "results/{dataset}/logs/compute_flow/{variant}/{shard}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/compute_flow/{variant}/{shard}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(videos.uses_gpu),
         slots=1,
-        gpu=schedule.gpus("compute_flow"),
         mem_mb=doubling(4000),
         runtime=1440,
+    params:
+        settings=tracked(videos.shard_settings),
+        code=code_of("compute_flow"),
+        videos=untracked(videos.shard),
+        flow=untracked(videos.variant),
+        backend_choice=untracked(videos.backend_choice),
+    script:
+        "../workflow_scripts/compute_flow.py"
 
 
-use rule _job as extract with:
+rule extract:
+    """Run a backbone over frames or flow, or import the user's own features."""
     input:
-        unpack(schedule.inputs("extract")),
+        frames=stored_shard(rules.decode.output.frames, "decode"),
+        flow=stored_shard(rules.compute_flow.output.flow, "compute_flow"),
+        weights=outputs_of(rules.fetch.output.receipt, videos.weights),
+        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        old=ancient("results/{dataset}/features/{variant}/.old-{shard}"),
+        check=stamp_check("extract"),
     output:
-        OUTPUTS["extract"],
+        sequences="results/{dataset}/features/{variant}/sequences-{shard}.h5",
+        maps="results/{dataset}/features/{variant}/maps-{shard}.h5",
+        stamp="results/{dataset}/.stamps/extract/{variant}/{shard}.json",
     log:
         "results/{dataset}/logs/extract/{variant}/{shard}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/extract/{variant}/{shard}.tsv"
+    conda:
+        "../envs/posvc.yaml"
     threads: THREADS
     resources:
+        **one_gpu(videos.uses_gpu),
         slots=1,
-        gpu=schedule.gpus("extract"),
         mem_mb=doubling(8000),
         runtime=720,
+    params:
+        settings=tracked(videos.shard_settings),
+        code=tracked(videos.extract_code),
+        videos=untracked(videos.shard),
+        recipe=untracked(videos.variant),
+        backend_choice=untracked(videos.backend_choice),
+    script:
+        "../workflow_scripts/extract.py"
 
 
-# Lists every bad video at once, after the shards have done all that they can.
-use rule _job as index_features with:
+rule index_features:
+    """Join a feature set's shards, and list every bad video at once."""
     input:
-        unpack(schedule.inputs("index_features")),
+        sequences=outputs_of(rules.extract.output.sequences, videos.shards),
+        maps=outputs_of(rules.extract.output.maps, videos.shards),
+        check=stamp_check("index_features", or_if=videos.index_must_stop),
     output:
-        OUTPUTS["index_features"],
+        index="results/{dataset}/features/{variant}/index.json",
+        stamp="results/{dataset}/.stamps/index_features/{variant}.json",
     log:
         "results/{dataset}/logs/index_features/{variant}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/index_features/{variant}.tsv"
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=30,
-
-
-localrules:
-    index_features,
+    params:
+        settings=tracked(lambda wildcards: {"shards": videos.shards(wildcards)}),
+        code=code_of("index_features"),
+        recipe=untracked(videos.variant),
+        bad_videos=untracked(lambda wildcards: plan(wildcards).settings.bad_videos),
+    script:
+        "../workflow_scripts/index_features.py"

@@ -1,6 +1,7 @@
 """The `posvc` command. Each subcommand imports what it needs only when it runs."""
 
-import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -9,7 +10,8 @@ from posvc.cli.doctor import doctor
 from posvc.cli.fetch import fetch
 from posvc.cli.run import PASS_THROUGH, run
 from posvc.cli.score import score
-from posvc.errors import PosvcError
+from posvc.cli.status import status
+from posvc.errors import plain_errors
 
 app = typer.Typer(
     help="From raw videos to POS-guided captioners and their papers' tables.",
@@ -18,14 +20,31 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings=PASS_THROUGH)(run)
+app.command()(status)
 app.command()(caption)
 app.command()(score)
 app.command()(fetch)
 app.command()(doctor)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"posvc {version('posvc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
-    try:
+    with plain_errors():
         app(prog_name="posvc")
-    except PosvcError as error:
-        sys.exit(f"posvc: {error}")

@@ -1,62 +1,95 @@
 """Estimates of the disk space that a dataset's frames, flow and features will take."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
 from statistics import fmean
+
+from tqdm import tqdm
 
 from posvc.datasets.clips import Video
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 
+Stored = FrameRequest | FlowSettings | FeatureRecipe
+
 # Stored size over raw size, as measured on MSVD clips.
 FRAME_RATIO = 0.45
 FLOW_RATIO = 0.12
 # A backbone's width is only known once it runs. This is the widest of the papers' maps.
 ASSUMED_WIDTH = 2048
+# Where no video is at hand. Every clip of MSR-VTT has that size.
+ASSUMED_SIZES, USUAL_SIZE = {"msrvtt": (320, 240)}, (640, 360)
+_STORES = {FrameRequest: "frames", FlowSettings: "flow", FeatureRecipe: "features"}
 
 
 @dataclass(frozen=True)
 class Footage:
-    videos: int
     clips: int
-    sample: tuple[tuple[int, int, float], ...]  # width, height and seconds of some videos
+    seconds: float  # 0 if neither the annotations nor a video tells
+    sizes: tuple[tuple[int, int], ...]  # of some videos
+
+    def bytes_of(self, stored: Stored) -> int:
+        if isinstance(stored, FeatureRecipe):
+            return self.clips * (stored.steps + stored.grid**2) * ASSUMED_WIDTH * 4
+        if isinstance(stored, FlowSettings):
+            return round(self._pixels(stored.frames) * 2 * FLOW_RATIO)
+        return round(self._pixels(stored) * (3 if stored.colour == "rgb" else 1) * FRAME_RATIO)
+
+    def _pixels(self, request: FrameRequest) -> float:
+        frames = self.seconds * request.fps if request.fps else self.clips * (request.count or 1)
+        return frames * fmean(prod(scaled_size(*size, request)) for size in self.sizes)
 
 
-def measure_videos(videos: Sequence[Video], limit: int = 20) -> Footage:
-    """Read the headers of at most `limit` videos, spread over those that have a file."""
+def measure_videos(
+    videos: Sequence[Video], seconds: float | None = None, kind: str = "table", limit: int = 20
+) -> Footage:
+    """`seconds` is the annotations' total. At most `limit` videos are opened, for the rest."""
     from posvc.video.probe import probe
 
-    paths = [video.path for video in videos if video.path]
+    present = [(video.path, video.folder_fps) for video in videos if video.path]
     sample = []
-    for path in paths[:: len(paths) // limit + 1]:
+    for path, folder_fps in present[:: len(present) // limit + 1]:
         with suppress(BadVideo):
-            facts = probe(path)
-            sample.append((facts.width, facts.height, facts.seconds))
-    sized = tuple(facts for facts in sample if facts[0] and facts[1])
-    return Footage(len(paths), sum(len(video.segments) for video in videos), sized)
+            sample.append(probe(path, folder_fps))
+    sizes = tuple((facts.width, facts.height) for facts in sample if facts.width and facts.height)
+    if not seconds and sample:
+        seconds = len(videos) * fmean(facts.seconds for facts in sample)
+    clips = sum(len(video.segments) for video in videos)
+    return Footage(clips, seconds or 0, sizes or (ASSUMED_SIZES.get(kind, USUAL_SIZE),))
 
 
-def frames_bytes(footage: Footage, request: FrameRequest) -> int:
-    channels = 3 if request.colour == "rgb" else 1
-    return round(_pixels(footage, request) * channels * FRAME_RATIO)
+def kept(recipes: Sequence[FeatureRecipe], keep: str) -> list[Stored]:
+    frames = [recipe.frames for recipe in recipes if keep == "all"]
+    flows = [recipe.flow for recipe in recipes if keep != "features"]
+    return [stored for stored in dict.fromkeys([*frames, *flows, *recipes]) if stored]
 
 
-def flow_bytes(footage: Footage, settings: FlowSettings) -> int:
-    return round(_pixels(footage, settings.frames) * 2 * FLOW_RATIO)
+def check_space(folder: Path, needs: Mapping[Stored, float], stored: int) -> tuple[bool, str]:
+    """Whether `needs` fit, of which `stored` bytes are there already; and that in words."""
+    parts = {name: sum(n for s, n in needs.items() if type(s) is t) for t, name in _STORES.items()}
+    free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
+    total, listed = sum(parts.values()), ", ".join(f"{s} {_size(n)}" for s, n in parts.items())
+    text = (
+        f"{folder.name} needs about {_size(total)} of disk ({listed}). "
+        f"{_size(stored)} is stored, and {_size(free)} is free."
+    )
+    if total - stored <= free:
+        return True, text
+    cures = ["free some space", "work on a larger disk (--directory)"]
+    for keep, spared in ("flow", ["frames"]), ("features", ["frames", "flow"]):
+        less = total - sum(parts[store] for store in spared)
+        if parts[spared[-1]] and less - stored <= free:
+            cures.insert(0, f"set 'keep: {keep}' under datasets.{folder.name} ({_size(less)})")
+    return False, (
+        f"{text} That is too little. Either {', or '.join(cures)}. "
+        "If the estimate is too high for your videos, set check_disk=false."
+    )
 
 
-def feature_bytes(footage: Footage, recipe: FeatureRecipe) -> int:
-    return footage.clips * (recipe.steps + recipe.grid**2) * ASSUMED_WIDTH * 4
-
-
-def _pixels(footage: Footage, request: FrameRequest) -> float:
-    """Over all frames of the dataset; 0 if no video could be read."""
-    if not footage.sample:
-        return 0
-    sized = [(prod(scaled_size(w, h, request)), seconds) for w, h, seconds in footage.sample]
-    if request.fps:
-        return footage.videos * request.fps * fmean(area * seconds for area, seconds in sized)
-    return footage.clips * (request.count or 1) * fmean(area for area, _ in sized)
+def _size(count: float) -> str:
+    return tqdm.format_sizeof(count, "B")

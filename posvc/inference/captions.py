@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from posvc.datasets.clips import Split
-from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
 from posvc.inference.folder import load_models
@@ -43,7 +42,7 @@ class Sentence:
 
 def caption_split(
     models: Sequence[Path],
-    corpus: Path,
+    clips: Sequence[str],
     features: Sequence[Path],
     split: Split,
     search: SearchSettings,
@@ -53,7 +52,7 @@ def caption_split(
     members = load_models(models, trust_code=True)
     networks, first = [member.model for member in members], members[0]
     source = first.open_features(features)
-    clips = source.present((c.id for c in read_corpus(corpus) if c.split == split), split)
+    clips = source.present(clips, split)
     results = [
         {"image_id": clip, "caption": caption.text, "pos": " ".join(caption.pos)}
         for batch, videos in source.batches(clips, first.device)

@@ -1,1 +1,1 @@
-"""From settings to jobs: their files, and the keys that decide what reruns. Imports no torch."""
+"""Answers to the rules' questions: which shards, which settings, which code. Imports no torch."""

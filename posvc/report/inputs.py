@@ -9,6 +9,7 @@ from posvc.datasets.clips import Clip, Split
 from posvc.files import digest
 from posvc.settings.corpus import TextSettings
 from posvc.settings.tables import TableKind, TableSettings
+from posvc.status import STAGES
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class ReportJob:
     runs: tuple[Run, ...]
     tables: tuple[Path, ...]  # the JSON form of each
     families: tuple[str, ...]  # each experiment's `family_code`; the report runs no other code
-    corpus: Path
+    clip_counts: dict[str, int]  # by split
+    corpus: Path  # of the split that is shown
     tagged: Path
     gallery: Path
     timings: tuple[Timing, ...]
@@ -80,6 +82,14 @@ def table_files(results: Path, name: str, kind: TableKind) -> dict[str, Path]:
     """The files that a table's job writes, by suffix."""
     suffixes = ["md", "tex", "csv", "json", *(["png"] if kind == "tags" else [])]
     return {suffix: results / "tables" / f"{name}.{suffix}" for suffix in suffixes}
+
+
+def timings_in(folder: Path) -> tuple[Timing, ...]:
+    """From a dataset's benchmarks, where each rule has a file or a folder of files."""
+    files = {
+        rule: (*folder.glob(f"{rule}.tsv"), *folder.glob(f"{rule}/**/*.tsv")) for rule in STAGES
+    }
+    return tuple(Timing(rule, found) for rule, found in files.items() if found)
 
 
 def filled_sheet(results: Path, name: str) -> Path:

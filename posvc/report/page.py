@@ -49,7 +49,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         "report.html",
         dataset=job.dataset,
         notes=job.notes,
-        clips=clips,
+        clip_counts=job.clip_counts,
         tables=[_with_figure(path) for path in job.tables],
         scores=score_rows([run for run in job.runs if run.scores]),
         cards=_cards(clips, read_strips(job.gallery), [runs[0] for runs in experiments.values()]),

@@ -106,7 +106,9 @@ class Config(Settings):
     tables: Names | None
     preset: str
     track_code: bool
+    check_disk: bool
     use_gpu: bool
+    gpu_partition: str | None
     datasets: dict[str, dict[str, Any]]
     dataset_defaults: dict[str, Any]
     presets: dict[str, dict[str, Any]]

@@ -10,6 +10,7 @@ from typing import Any
 
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import Experiment, parse_dataset, resolve_experiment
 from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_yaml
@@ -32,6 +33,11 @@ class Study:
     @property
     def recipes(self) -> list[FeatureRecipe]:
         return list(dict.fromkeys(r for e in self.experiments.values() for r in e.features))
+
+    @property
+    def taggers(self) -> list[TaggerSettings]:
+        judged = any(table.kind == "control" for table in self.tables.values())
+        return [self.settings.text.tagger, *([self.settings.judge] if judged else [])]
 
 
 def workflow_folder() -> Path:

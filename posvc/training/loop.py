@@ -2,7 +2,6 @@
 
 import math
 import statistics
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,17 +9,15 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from posvc.errors import PosvcError
 from posvc.inference.examples import Group
+from posvc.progress import ProgressBar
 from posvc.training.checkpoint import Checkpoint
 from posvc.training.history import Curves, Point, Progress
 from posvc.training.objectives import Objective
 from posvc.training.optimiser import Optimiser
 from posvc.training.schedule import epoch_batches, learning_rate
-
-LOG_SECONDS_APART = 30  # between redraws of the progress bar, where it goes to a file
 
 
 class Trainer:
@@ -39,12 +36,13 @@ class Trainer:
     def run(self) -> Progress:
         self._started = time.monotonic() - self.progress.seconds
         curves = Curves(self.scratch / "tensorboard", self.objective.metric, self.progress.points)
-        with closing(curves):
+        bar = ProgressBar(desc=self.objective.stage, initial=self.progress.step, unit="step")
+        with closing(curves), bar:
             if self.objective.stage == "scst" and not self.progress.points:
                 curves.add(self._validate(0))  # The model that it starts from is the one to beat.
             self.objective.set_training_mode()
             while self.progress.epoch < self.settings.max_epochs and not self._out_of_patience:
-                self._run_epoch(curves)
+                self._run_epoch(curves, bar)
         self.model.load_state_dict(self.best)
         self.progress.seconds = time.monotonic() - self._started
         return self.progress
@@ -67,7 +65,7 @@ class Trainer:
     def _out_of_patience(self) -> bool:
         return self.progress.validations_since_best >= self.settings.patience
 
-    def _run_epoch(self, curves: Curves) -> None:
+    def _run_epoch(self, curves: Curves, bar: ProgressBar) -> None:
         settings, progress = self.settings, self.progress
         batches = epoch_batches(
             self.objective.examples,
@@ -75,20 +73,21 @@ class Trainer:
             settings.captions_per_video,
             (self.seed, progress.epoch),
         )
-        with self._progress_bar(len(batches)) as bar:
-            for groups in batches[progress.batch :]:
-                loss = self.step(groups, progress.epoch + progress.batch / len(batches))
-                progress.losses.append(loss)
-                progress.batch += 1
-                if self._validation_due(progress.batch == len(batches)):
-                    curves.add(self._validate(progress.epoch + progress.batch / len(batches)))
-                    bar.set_postfix_str(self._standing(), refresh=False)
-                bar.update()
-                if self._out_of_patience:
-                    return
-                if self.checkpoint.due:
-                    progress.seconds = time.monotonic() - self._started
-                    self.checkpoint.save(progress)
+        batches_left = (settings.max_epochs - progress.epoch) * len(batches) - progress.batch
+        bar.total = progress.step + batches_left  # unless patience runs out
+        for groups in batches[progress.batch :]:
+            loss = self.step(groups, progress.epoch + progress.batch / len(batches))
+            progress.losses.append(loss)
+            progress.batch += 1
+            if self._validation_due(progress.batch == len(batches)):
+                curves.add(self._validate(progress.epoch + progress.batch / len(batches)))
+                bar.set_postfix_str(self._standing(), refresh=False)
+            bar.update()
+            if self._out_of_patience:
+                return
+            if self.checkpoint.due:
+                progress.seconds = time.monotonic() - self._started
+                self.checkpoint.save(progress)
         progress.epoch, progress.batch = progress.epoch + 1, 0
 
     def _validation_due(self, end_of_epoch: bool) -> bool:
@@ -120,17 +119,6 @@ class Trainer:
             **{f"best/{name}": weight for name, weight in self.best.items()},
             **{f"optimiser/{index}": moment for index, moment in enumerate(moments)},
         }
-
-    def _progress_bar(self, batches: int) -> tqdm:
-        epoch = f"{self.progress.epoch + 1}/{self.settings.max_epochs}"
-        return tqdm(
-            desc=f"{self.objective.stage} epoch {epoch}",
-            total=batches,
-            initial=self.progress.batch,
-            unit="batch",
-            postfix=self._standing(),
-            mininterval=0.2 if sys.stderr.isatty() else LOG_SECONDS_APART,
-        )
 
     def _standing(self) -> str:
         if not self.progress.points:

@@ -1,7 +1,7 @@
 # Snakemake reads this by itself.
 
-# Tickets decide what is stale (docs/workflow.md). The other triggers would only add reruns.
-rerun-triggers: mtime
+# One live view, in place of a record for each job. Add --verbose or -p to see those.
+logger: [posvc]
 # After a crash or kill -9, the same command carries on. posvc holds a lock of its own.
 rerun-incomplete: true
 nolock: true

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm --config dataset=msvd
+# snakemake --profile profiles/slurm --config dataset=msvd gpu_partition=gpu
 #
 # Each rule in rules/ asks for its own GPU, memory and time. Memory doubles with each retry.
 executor: slurm
@@ -13,6 +13,7 @@ set-threads:
   compute_flow: 4
   extract: 4
   tag: 4
+  tag_references: 4
   train_pos: 4
   train_xe: 4
   train_scst: 4
@@ -21,17 +22,18 @@ set-threads:
   measure_control: 2
   trace: 1
 
-# Name your site's account and partitions, and change any rule's request, like this:
+# Jobs that need a GPU go to the partition that the config key gpu_partition names. Name your site's
+# account and its other partition, and change any rule's request, like this:
 #
 # default-resources:
 #   slurm_account: my-lab
 #   slurm_partition: cpu
 # set-resources:
-#   extract: {slurm_partition: gpu, runtime: 240}
-#   train_xe: {slurm_partition: gpu, mem_mb: 32000 * attempt}
+#   extract: {runtime: 240}
+#   train_xe: {mem_mb: 32000 * attempt}
 
 # As in profiles/default, for when this profile takes its place.
-rerun-triggers: mtime
+logger: [posvc]
 rerun-incomplete: true
 nolock: true
 scheduler: greedy

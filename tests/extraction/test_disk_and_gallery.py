@@ -16,16 +16,16 @@ def test_estimates_scale_from_a_sample_to_the_dataset(tmp_path):
     path = encode(tmp_path / "a.mp4", cards())
     videos = [Video(str(n), path, (Segment(f"{n}a"), Segment(f"{n}b"))) for n in range(100)]
     footage = disk.measure_videos(videos, limit=5)
-    assert 0 < len(footage.sample) <= 5
+    assert 0 < len(footage.sizes) <= 5
     stills = FrameRequest("rgb", 256, count=8)
-    assert disk.frames_bytes(footage, stills) == round(200 * 8 * 96 * 64 * 3 * disk.FRAME_RATIO)
-    assert disk.flow_bytes(footage, FLOW) == round(100 * 20 * 48 * 32 * 2 * disk.FLOW_RATIO)
-    assert disk.feature_bytes(footage, recipe_for("stills")) == 200 * (4 + 4) * 2048 * 4
+    assert footage.bytes_of(stills) == round(200 * 8 * 96 * 64 * 3 * disk.FRAME_RATIO)
+    assert footage.bytes_of(FLOW) == round(100 * 20 * 48 * 32 * 2 * disk.FLOW_RATIO)
+    assert footage.bytes_of(recipe_for("stills")) == 200 * (4 + 4) * 2048 * 4
 
 
 def test_estimates_survive_bad_videos(tmp_path):
     footage = disk.measure_videos([whole(tmp_path / "gone.mp4"), Video("x", None, ())])
-    assert disk.flow_bytes(footage, FLOW) == 0
+    assert footage.bytes_of(FLOW) == 0
 
 
 @pytest.mark.slow
@@ -35,8 +35,8 @@ def test_estimates_are_near_the_real_sizes(tmp_path, data):
     request, frames, flow = FrameRequest("rgb", 256, count=8), tmp_path / "a.h5", tmp_path / "b.h5"
     decode_shard(videos, request, frames, "key", 1)
     flow_shard(videos, settings, None, flow, tmp_path / "choice.json", "key", 1)
-    assert 0.5 < disk.frames_bytes(footage, request) / frames.stat().st_size < 2
-    assert 0.5 < disk.flow_bytes(footage, settings) / flow.stat().st_size < 2
+    assert 0.5 < footage.bytes_of(request) / frames.stat().st_size < 2
+    assert 0.5 < footage.bytes_of(settings) / flow.stat().st_size < 2
 
 
 def test_gallery_shows_the_clip(tmp_path):

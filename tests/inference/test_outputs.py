@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import read_versioned
 from posvc.inference import features
@@ -22,7 +23,8 @@ SEARCH = SearchSettings(beam=3, max_words=8)
 def caption(toy, trained, tmp_path):
     def run(*names):
         output, folders = tmp_path / "test.json", [trained[name] for name in names]
-        caption_split(folders, toy.corpus, toy.features, "test", SEARCH, output)
+        clips = [clip.id for clip in read_corpus(toy.corpus) if clip.split == "test"]
+        caption_split(folders, clips, toy.features, "test", SEARCH, output)
         return {result.pop("image_id"): result for result in json.loads(output.read_text())}
 
     return run

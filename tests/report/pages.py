@@ -1,9 +1,11 @@
 """A whole report to test, and a way to see what a page holds."""
 
 import re
+from collections import Counter
 from dataclasses import asdict
 from html.parser import HTMLParser
 
+from posvc.datasets.corpus import read_corpus
 from posvc.files import write_text, write_versioned
 from posvc.models import asgn
 from posvc.models.family import ATTENTION_OVER_TIME
@@ -61,6 +63,7 @@ def report_of(results, runs, strip=None, families=()):
         runs=tuple(runs),
         tables=(folder / "tables" / "t.json",),
         families=families,
+        clip_counts=Counter(clip.split for clip in read_corpus(results.corpus)),
         corpus=results.corpus,
         tagged=folder / "tagged.json",
         gallery=folder / "gallery.json",

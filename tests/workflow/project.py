@@ -88,6 +88,7 @@ class Project:
 
     def plan(self):
         from posvc.plan.build import build_plan
+
         from posvc.settings.load import load_config
 
         with contextlib.chdir(self.folder):

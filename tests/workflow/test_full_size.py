@@ -4,10 +4,10 @@ import json
 from collections import Counter
 
 import pytest
+from posvc.runner.job import bind
 
 from posvc.datasets.contents import read_annotations
 from posvc.files import to_json
-from posvc.runner.job import bind
 from posvc.settings.corpus import SourceSettings
 from tests.workflow.project import Project
 

@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 import pytest
+from posvc.runner.tickets import Ticket
 
 from posvc.gpus import visible_gpus
-from posvc.runner.tickets import Ticket
 from tests.workflow.project import CHECKOUT
 
 SCRIPT = [sys.executable, CHECKOUT / "workflow_scripts/run_job.py", CHECKOUT]

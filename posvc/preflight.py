@@ -1,0 +1,116 @@
+"""What a run checks before its first job, so that nothing fails hours later."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from posvc.datasets.clips import Video
+from posvc.datasets.contents import require_videos
+from posvc.errors import PosvcError
+from posvc.metrics.java import java_problem
+from posvc.plan.dataset import Dataset, Plan, Wildcards
+from posvc.settings.video import FlowSettings
+
+SHARD_RULES = ("decode", "compute_flow", "extract")
+LOW_RATE = 0.5  # of the flow's rate: below it, most pairs of frames are the same frame twice
+NAMED_VIDEOS = 3
+
+_held_locks: list[FileLock] = []
+
+
+def check_datasets(plan: Plan) -> None:
+    """Read every dataset before giving up, so that one message names all that is missing."""
+    problems = []
+    for name, dataset in plan.datasets.items():
+        try:
+            for note in dataset.contents.notes:
+                print(f"{name}: {note}", file=sys.stderr)
+            if dataset.contents.missing and any(recipe.frames for recipe in dataset.study.recipes):
+                from posvc.video.probe import video_problem
+
+                require_videos(name, dataset.settings, dataset.contents, video_problem)
+        except PosvcError as error:
+            problems.append(str(error))
+    if problems:
+        raise PosvcError("\n\n".join(problems))
+
+
+def lock_datasets(plan: Plan) -> None:
+    """Unlike Snakemake's own lock, these die with their process, even after kill -9."""
+    for name, dataset in plan.datasets.items():
+        lock = FileLock(dataset.folder.parent / ".posvc" / "locks" / name)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise PosvcError(
+                f"Another run is writing to {dataset.folder}. Wait for it, or stop it."
+            ) from None
+        _held_locks.append(lock)
+
+
+def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: bool) -> None:
+    """`jobs` are those that will run, by rule. Conda environments bring their own Java."""
+    if not own_software and any(rule == "score" for rule, _ in jobs) and (lack := java_problem()):
+        raise PosvcError(lack)
+    for name, dataset in plan.datasets.items():
+        shards = [(rule, job) for rule, job in jobs if rule in SHARD_RULES and job.dataset == name]
+        if shards and not dataset.is_demo:
+            _check_disk(dataset, shards)
+            _check_rates(dataset, shards)
+
+
+def low_rate_warning(
+    videos: Iterable[Video], flow: FlowSettings, rate_of: Callable[[Path], float]
+) -> str | None:
+    rates = {video.path: video.folder_fps or rate_of(video.path) for video in videos if video.path}
+    slow = [(path, rate) for path, rate in rates.items() if 0 < rate < LOW_RATE * flow.fps]
+    if not slow:
+        return None
+    named = ", ".join(f"{path} has {rate:.3g} fps" for path, rate in slow[:NAMED_VIDEOS])
+    return (
+        f"{len(slow):,} of {len(rates):,} videos have far fewer frames a second than the "
+        f"{flow.fps:g} of the flow ({named}). Most of their flow will be zero. Get copies at the "
+        "full rate, lower flow.fps, or choose a motion stream that reads no flow."
+    )
+
+
+def frame_rate(path: Path) -> float:
+    """0 for a bad video, which its own job reports."""
+    from posvc.video.probe import probe
+
+    with suppress(PosvcError):
+        return probe(path).fps
+    return 0
+
+
+def _check_disk(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> None:
+    from posvc.extraction.disk import Stored, check_space, measure_videos
+
+    contents, stored = dataset.contents, 0
+    footage = measure_videos(contents.videos, contents.seconds, dataset.settings.format)
+    present = len(contents.videos) - len(contents.missing) or len(contents.videos)
+    share = present / len(contents.videos) / len(dataset.shards)
+    needs: dict[Stored, float] = defaultdict(float)
+    for rule, job in shards:
+        made = dataset.variant(job.variant)
+        needs[made] += share * footage.bytes_of(made)
+        files = dataset.plan.outputs(rule, **dict(job.items())).values()
+        stored += sum(file.stat().st_size for file in files if file.exists())
+    fits, text = check_space(dataset.folder, needs, stored)
+    if fits:
+        print(text, file=sys.stderr)
+    elif dataset.plan.config.check_disk:
+        raise PosvcError(text)
+
+
+def _check_rates(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> None:
+    flow, fingerprints = dataset.settings.flow, dataset.plan.fingerprints
+    made = [(dataset.variant(job.variant), job.shard) for _, job in shards]
+    names = sorted({shard for each, shard in made if flow in (each, getattr(each, "flow", None))})
+    videos = (video for name in names for video in dataset.shards[name])
+    if warning := low_rate_warning(videos, flow, lambda p: fingerprints.cached(frame_rate, p)):
+        print(f"posvc: warning: {warning}", file=sys.stderr)

@@ -1,1 +1,0 @@
-"""Running one planned job in its own process."""

@@ -1,0 +1,119 @@
+# The names that a user asks for. Each covers all the selected datasets.
+
+from posvc.settings.video import FeatureRecipe
+from posvc.settings.video import FlowSettings, FrameRequest
+
+
+def each_dataset(jobs_of=lambda dataset: [{}]):
+    return lambda _: [
+        {"dataset": name, **job}
+        for name, dataset in plan.datasets.items()
+        for job in jobs_of(dataset)
+    ]
+
+
+# Snakemake remakes a deleted file only for a job that runs, so the later targets name these too.
+SHARDS = outputs_of(
+    [rules.extract.output.sequences, rules.extract.output.maps],
+    lambda _: videos.all_shards(FeatureRecipe),
+)
+INDEXES = outputs_of(
+    rules.index_features.output.index,
+    each_dataset(
+        lambda dataset: [
+            {"variant": dataset.variants[r]} for r in dataset.study.recipes
+        ]
+    ),
+)
+FEATURES = [SHARDS, INDEXES]
+SCORES = outputs_of(rules.scoreboard.output.scores, each_dataset())
+TABLES = outputs_of(
+    [rules.table.output[form] for form in ("data", "markdown", "latex", "csv")],
+    each_dataset(lambda dataset: [{"table": name} for name in dataset.study.tables]),
+)
+REPORT = outputs_of(rules.write_report.output.page, each_dataset())
+
+
+rule downloads:
+    """Weights and tagger models."""
+    input:
+        outputs_of(
+            rules.fetch.output.receipt,
+            lambda _: [{"download": name} for name in plan.downloads],
+        ),
+
+
+rule frames:
+    """Decoded frames, stored whatever `keep` says."""
+    input:
+        outputs_of(
+            rules.decode.output.frames, lambda _: videos.all_shards(FrameRequest)
+        ),
+
+
+rule flow:
+    """TV-L1 flow, stored whatever `keep` says."""
+    input:
+        outputs_of(
+            rules.compute_flow.output.flow, lambda _: videos.all_shards(FlowSettings)
+        ),
+
+
+rule features:
+    """The features of every backbone that the selected experiments read."""
+    input:
+        *FEATURES,
+
+
+rule tags:
+    """Tagged captions and the vocabulary."""
+    input:
+        outputs_of(
+            [rules.tag.output.tagged, rules.vocabulary.output.vocabulary],
+            each_dataset(),
+        ),
+        outputs_of(
+            rules.tag_references.output.tagged,
+            each_dataset(
+                lambda dataset: [{"split": s} for s in dataset.settings.splits]
+            ),
+        ),
+
+
+rule models:
+    """A model folder for each experiment and seed."""
+    input:
+        *FEATURES,
+        outputs_of(
+            rules.publish.output.model,
+            each_dataset(
+                lambda dataset: [
+                    {"experiment": name, "seed": seed}
+                    for name in dataset.study.experiments
+                    for seed in range(dataset.settings.seeds)
+                ]
+            ),
+        ),
+
+
+rule scores:
+    """scores.csv."""
+    input:
+        *FEATURES,
+        SCORES,
+
+
+rule tables:
+    """The selected tables."""
+    input:
+        *FEATURES,
+        TABLES,
+
+
+rule report:
+    """The same as `all`."""
+    input:
+        *FEATURES,
+        SCORES,
+        TABLES,
+        REPORT,

@@ -1,0 +1,17 @@
+"""Caption one split."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.inference.captions import caption_split
+    from posvc.model_folder import read_manifest
+
+    job.run(
+        caption_split,
+        models=read_manifest(job.input.model)[0],
+        clips=job.params.clips,
+        features=job.input.features,
+        split=job.wildcards.split,
+        search=job.params.search,
+        output=job.output.captions,
+    )

@@ -1,0 +1,17 @@
+"""Make a model folder."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from itertools import groupby
+
+    from posvc.model_folder import publish
+
+    runs = groupby(job.input.xe + job.input.scst, lambda file: file.parent)
+    job.run(
+        publish,
+        members=[list(files) for _, files in runs],
+        search=job.params.search,
+        backbones=job.params.backbones,
+        folder=job.output.model,
+    )

@@ -1,0 +1,14 @@
+"""Score one split's captions."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.metrics.scoring import score_file
+
+    job.run(
+        score_file,
+        predictions=job.input.captions,
+        corpus=job.input.references,
+        output=job.output.scores,
+        metrics=job.params.metrics,
+    )

@@ -1,0 +1,8 @@
+"""Write scores.csv."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.report.scoreboard import write_scoreboard
+
+    job.run(write_scoreboard, job.params.runs, job.output.scores)

@@ -1,0 +1,8 @@
+"""Tag a corpus."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.text.tagging import tag_corpus
+
+    job.run(tag_corpus, job.input.corpus, job.params.tagger, job.output.tagged)

@@ -1,0 +1,15 @@
+"""Trace a model's captions word by word."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.inference.traces import trace_clips
+
+    job.run(
+        trace_clips,
+        model=job.input.model,
+        features=job.input.features,
+        clips=job.params.settings["clips"],
+        search=job.params.search,
+        output=job.output.trace,
+    )
