@@ -80,6 +80,15 @@ def stored_shard(pattern, rule_name):
     return files
 
 
+def each_dataset(jobs_of=lambda dataset: [{}]):
+    """A question for the targets, which have no wildcards of their own."""
+    return lambda _: [
+        {"dataset": name, **job}
+        for name, dataset in plan.datasets.items()
+        for job in jobs_of(dataset)
+    ]
+
+
 def model_files(training_rule):
     return [file for name, file in training_rule.output.items() if name != "stamp"]
 

@@ -3,15 +3,6 @@
 from posvc.settings.video import FeatureRecipe
 from posvc.settings.video import FlowSettings, FrameRequest
 
-
-def each_dataset(jobs_of=lambda dataset: [{}]):
-    return lambda _: [
-        {"dataset": name, **job}
-        for name, dataset in plan.datasets.items()
-        for job in jobs_of(dataset)
-    ]
-
-
 # Snakemake remakes a deleted file only for a job that runs, so the later targets name these too.
 SHARDS = outputs_of(
     [rules.extract.output.sequences, rules.extract.output.maps],
