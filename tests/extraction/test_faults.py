@@ -56,9 +56,9 @@ def videos(tmp_path_factory):
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the videos that are decoded from now on."""
-    names, reader = [], tracks.VideoReader
+    names, reader = [], tracks.open_reader
     monkeypatch.setattr(
-        tracks, "VideoReader", lambda path, *rest: names.append(path.stem) or reader(path, *rest)
+        tracks, "open_reader", lambda path, *rest: names.append(path.stem) or reader(path, *rest)
     )
     return names
 
