@@ -20,7 +20,7 @@ def torch_tvl1(frames: Tensor) -> Tensor:
             warped = _warp(level[1:], flow)
             slope = warped[:, 1:]
             rest = warped[:, :1] - level[:-1, :1] - (slope * flow).sum(1, keepdim=True)
-            _settle(flow, x_dual, y_dual, slope, rest)
+            _converge(flow, x_dual, y_dual, slope, rest)
     return flow.permute(0, 2, 3, 1).contiguous()
 
 
@@ -32,8 +32,8 @@ def _warp(images: Tensor, flow: Tensor) -> Tensor:
     return functional.grid_sample(images, grid, "bicubic", align_corners=False)
 
 
-def _settle(flow: Tensor, x_dual: Tensor, y_dual: Tensor, slope: Tensor, rest: Tensor) -> None:
-    """Iterate in place. A pair leaves the batch as soon as it has settled."""
+def _converge(flow: Tensor, x_dual: Tensor, y_dual: Tensor, slope: Tensor, rest: Tensor) -> None:
+    """Iterate in place. A pair leaves the batch as soon as it has converged."""
     pairs = torch.arange(len(flow), device=flow.device)
     gain = -1 / slope.square().sum(1, keepdim=True).clamp(min=FLAT)
     u, px, py = flow, x_dual, y_dual

@@ -64,7 +64,7 @@ class HubFile:
             warnings.warn(f"{path} is not verified: no checksum came with it.", stacklevel=1)
         name, _ = self._place(path)
         again = shlex.join(["hf", "download", self.repository, name, "--force-download"])
-        verify(path, checksum, f"It is damaged. Run `{again}`.")
+        verify(path, checksum, f"It is damaged. Delete it, and run `{again}`.")
         return path
 
     def _checksum(self, path: Path) -> str | None:

@@ -1,14 +1,14 @@
 """Image and video encoders of transformers, each fed by its own processor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
 from torch import Tensor
 
 from posvc.backbones.base import Backbone, Encoded, Window, fixed_windows
@@ -17,6 +17,19 @@ from posvc.errors import PosvcError
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 _OFFLINE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+
+
+@contextmanager
+def _naming_a_misfit() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise
+    except (RuntimeError, ValueError) as error:
+        raise PosvcError(
+            f"The transformers model failed on what its processor gave it ({error}). Check that "
+            "the sizes in its folder's config files belong to the same model."
+        ) from error
 
 
 class ImageEncoder(Backbone):
@@ -29,6 +42,7 @@ class ImageEncoder(Backbone):
     def preprocess(self, frames: Sequence[np.ndarray]) -> Tensor:
         return self._process(frames[0])["pixel_values"][0]
 
+    @_naming_a_misfit()
     def forward(self, batch: Tensor) -> Encoded:
         output = self._run(batch)
         features = output.last_hidden_state
@@ -78,6 +92,7 @@ class _NaFlex(ImageEncoder):
         rows, columns = inputs["spatial_shapes"][0].tolist()
         return inputs["pixel_values"][0, : rows * columns].unflatten(0, (rows, columns))
 
+    @_naming_a_misfit()
     def forward(self, batch: Tensor) -> Encoded:
         patches, shape = batch.flatten(1, 2), batch.shape[1:3]
         mask = torch.ones(patches.shape[:2], dtype=torch.int32, device=batch.device)
@@ -113,6 +128,7 @@ class VideoEncoder(Backbone):
         (pixels,) = inputs.values()
         return pixels.reshape(len(frames), *pixels.shape[-3:]).float()
 
+    @_naming_a_misfit()
     def forward(self, batch: Tensor) -> Encoded:
         rows, columns = (side // self.patch for side in batch.shape[-2:])
         vectors, patches = self._encode(batch, rows * columns)
@@ -149,7 +165,10 @@ def load_encoder(settings: BackboneSettings, folder: Path, video: bool) -> Backb
     try:
         processor = _processor(folder, video)
         network, has_pooler = _network(settings, folder, video)
-    except (OSError, ValueError, SafetensorError) as error:
+    except PosvcError:
+        raise
+    # A wrong value in a config file can make the library raise nearly anything.
+    except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         raise PosvcError(
             f"Cannot load {settings.model} from {folder} ({reason}). The folder must hold what "

@@ -1,7 +1,8 @@
 """Fetch a backbone's weights once, so that loading it needs no network."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +30,18 @@ class RemoteWeights(Protocol):
         """The verified weights, or None if they are not here. This never uses the network."""
 
 
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise PosvcError(
+            f"You may not use {error.filename}. Ask its owner for access, or keep your own "
+            "weights: HF_HOME and POSVC_HOME say where downloads go."
+        ) from error
+
+
+@_reading()
 def fetch(settings: BackboneSettings) -> None:
     """Download whatever is missing, and verify what is there."""
     _check_local(settings)
@@ -55,6 +68,7 @@ def weights_problem(settings: BackboneSettings) -> str | None:
     return None
 
 
+@_reading()
 def find_weights(settings: BackboneSettings) -> Path | None:
     """The verified file or folder of weights, or None if there is none."""
     _check_local(settings)
@@ -110,4 +124,6 @@ def _check_local(settings: BackboneSettings) -> None:
                 f"There is no {'folder' if settings.has_folder else 'file'} {path}. "
                 "Put the weights there, or correct the backbone's `weights`."
             )
+        if path.is_file():
+            path.open("rb").close()  # or a file that we may not read would be called damaged
         verify(path, settings.checksum, "Get the file again, or correct `checksum`.")

@@ -115,3 +115,13 @@ def test_published_weights_come_with_their_checksums(keys, ending, checksum):
     settings = BackboneSettings(**keys)
     download = import_module(settings.module).published_weights(settings)
     assert download.url.endswith(ending) and download.checksum.startswith(checksum)
+
+
+def test_weights_that_the_user_may_not_read_are_not_called_damaged(tmp_path, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    (tmp_path / "w.pt").touch()
+    monkeypatch.setattr(type(tmp_path), "open", refuse)  # file modes would not stop root
+    problem = weights_problem(BackboneSettings("c3d", layer="fc6", weights=str(tmp_path / "w.pt")))
+    assert f"You may not use {tmp_path / 'w.pt'}" in problem

@@ -125,6 +125,7 @@ def test_good_weights_pass_and_a_flipped_bit_is_refused_with_no_network(hub, lay
     assert hub.requests == []
 
     assert f"`hf download {REPOSITORY} {NAME} --force-download`" in str(refusal.value)
+    cached().unlink()
     hf_hub_download(REPOSITORY, NAME, force_download=True)
     assert weights_problem(RESNET) is None
 

@@ -162,6 +162,21 @@ def test_tokens_of_an_oblong_picture_are_not_laid_out_as_a_square(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "kind, file, changes, reason",
+    [
+        ("vit", "config.json", {"hidden_size": "wide"}, "Cannot load tiny"),
+        ("vit", "preprocessor_config.json", {"crop_size": 24}, "what its processor gave it"),
+        ("videomae", "preprocessor_config.json", {"crop_size": 24}, "what its processor gave it"),
+    ],
+)
+def test_a_folder_with_a_wrong_value_is_refused(tmp_path, kind, file, changes, reason):
+    save_tiny(kind, tmp_path)
+    (tmp_path / file).write_text(json.dumps(json.loads((tmp_path / file).read_text()) | changes))
+    with pytest.raises(PosvcError, match=reason):
+        features_of(load(tmp_path), noise(1))
+
+
+@pytest.mark.parametrize(
     "config, keys, reason",
     [
         ({"model_type": "bert"}, {}, "architecture 'bert'"),

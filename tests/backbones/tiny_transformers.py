@@ -92,6 +92,6 @@ def save_tiny(kind, folder, create=hf.AutoModel.from_config, **changes):
         elif name.endswith("weight"):  # a norm's
             weight.uniform_(0.8, 1.2)
     model.save_pretrained(folder)
-    processor = processor_for(kind)
-    processor.save_pretrained(folder)
-    return model, processor
+    processor_for(kind).save_pretrained(folder)
+    auto = hf.AutoVideoProcessor if kind == "vjepa2" else hf.AutoImageProcessor
+    return model, auto.from_pretrained(folder)

@@ -48,7 +48,7 @@ HAS_RIGHT, U_NORM, V_NORM, SCRATCH_CELL = range(0, 4 * LANES, LANES)
 def iterate(
     state: np.ndarray, terms: np.ndarray, scratch: np.ndarray, height: int, width: int, limit: int
 ) -> tuple[int, bool]:
-    """Iterate until the flow settles, at most `limit` times. Returns how often, and if it did."""
+    """Iterate until the flow converges, at most `limit` times. Returns how often, and if it did."""
     span = span_of(width)
     for cell in range(span):
         store(scratch, cell * SCRATCH_CELL + HAS_RIGHT, left_of(width - 1, cell, span))

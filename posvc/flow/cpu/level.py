@@ -79,9 +79,9 @@ def refine(
             if median:
                 for field in (U, V):
                     filter_field(state, field, memory.unfiltered, scratch, height, width)
-            done, settled = iterate(state, memory.terms, scratch, height, width, limit)
+            done, converged = iterate(state, memory.terms, scratch, height, width, limit)
             total += done
-            if settled:
+            if converged:
                 break
     from_strips(state, origin + U, pitch, STATE_CELL, flow[0])
     from_strips(state, origin + V, pitch, STATE_CELL, flow[1])

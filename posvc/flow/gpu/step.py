@@ -16,7 +16,7 @@ from posvc.flow.gpu.stages import copy_flow, enlarge, iterate, linearise
 
 STAGES_PER_LEVEL = tl.constexpr(parameters.WARPS + 1)
 ITERATIONS = tl.constexpr(parameters.ITERATIONS)
-SETTLED = tl.constexpr(parameters.EPSILON**2)
+CONVERGED = tl.constexpr(parameters.EPSILON**2)
 
 
 @triton.jit(do_not_specialize=["pixels", "plane", "levels"])
@@ -88,5 +88,5 @@ def _advance(
     change = tl.sum(tl.load(changes + tl.arange(0, PARTS)))
     level = tl.minimum(stage // STAGES_PER_LEVEL, levels - 1)
     area = tl.load(geometry + 3 * level) * tl.load(geometry + 3 * level + 1)
-    over = (stage % STAGES_PER_LEVEL == 0) | (change <= area * SETTLED) | (done == ITERATIONS)
+    over = (stage % STAGES_PER_LEVEL == 0) | (change <= area * CONVERGED) | (done == ITERATIONS)
     return tl.where(over, stage + 1, stage), tl.where(over, 0, done)
