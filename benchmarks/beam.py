@@ -17,7 +17,7 @@ from posvc.models.batch import Videos
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.settings import GfnSettings
 from posvc.search.beam import beam_search
-from posvc.search.rules import ban_markers
+from posvc.search.simple import ban_markers
 from posvc.text.vocabulary import EOS
 from posvc.training.schedule import epoch_batches
 

@@ -1,5 +1,6 @@
 """A trained model with its recipe: video in, sentence out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -89,11 +90,17 @@ class Captioner:
         insert: Sequence[str] = (),
         strict: bool = False,
         diverse: int | None = None,
+        folder_fps: float | None = None,
     ) -> list[Caption]:
-        """One caption, or up to `diverse` in different syntax. An edit is written "2=ADJ"."""
+        """One caption, or up to `diverse` in different syntax. An edit is written "2=ADJ".
+
+        `video` may be a folder of numbered frames, at `folder_fps` frames a second.
+        """
+        if folder_fps is not None and not 0 < folder_fps < math.inf:
+            raise PosvcError(f"The rate of a folder's frames must be above 0, not {folder_fps}.")
         request = parse_request(pos, replace, insert, strict, diverse)
         first, networks = self._members[0], [member.model for member in self._members]
-        features = self._features(Path(video))
+        features = self._features(Path(video), folder_fps)
         (found,) = caption_videos(networks, first.vocabulary, features, self._search, request)
         return [
             Caption(str(video), c.text, " ".join(c.pos), describe_caption(first, features, c))
@@ -108,9 +115,9 @@ class Captioner:
         flow = next((recipe.flow for recipe in recipes if recipe.flow), None)
         write_explanation([(Path(each.video), each.trace) for each in captions], flow, Path(page))
 
-    def _features(self, video: Path) -> Videos:
+    def _features(self, video: Path, folder_fps: float | None) -> Videos:
         first = self._members[0]
-        made = [extractor.features(video) for extractor in self._extractors]
+        made = [extractor.features(video, folder_fps=folder_fps) for extractor in self._extractors]
         streams = [grid if first.family.reads == "map" else sequence for sequence, grid in made]
         for array, stream in zip(streams, first.recipe.streams, strict=True):
             channels = array.shape[0 if first.family.reads == "map" else 1]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from posvc.datasets.videos import VIDEO_SUFFIXES, is_frame_folder
+from posvc.datasets.video_folder import list_videos
+from posvc.datasets.videos import VIDEO_SUFFIXES
 from posvc.errors import PosvcError
 from posvc.inference.request import parse_request
 from posvc.video.limits import BadVideo
@@ -19,7 +20,10 @@ Edits = list[str] | None
 
 
 def caption(
-    videos: Annotated[list[Path], Argument(help="Video files, or folders of them.")],
+    videos: Annotated[
+        list[Path],
+        Argument(help="Videos, or folders of them. A folder of numbered frames is one video."),
+    ],
     model: Annotated[list[Path], Option(help="A model folder. Repeat it for an ensemble.")],
     pos: Annotated[
         str | None,
@@ -35,6 +39,9 @@ def caption(
     as_json: Annotated[
         bool, Option("--json", help="Print JSON lines: video, caption, pos.")
     ] = False,
+    folder_fps: Annotated[
+        float | None, Option(help="The rate of a folder of numbered frames; 25 without it.")
+    ] = None,
     trust_code: Annotated[
         bool, Option("--trust-code", help="Let the model run its own backbone or family.")
     ] = False,
@@ -63,6 +70,7 @@ def caption(
                 insert=insert or (),
                 strict=strict,
                 diverse=diverse,
+                folder_fps=folder_fps,
             )
         except BadVideo as error:
             print(f"posvc: {error}", file=sys.stderr)
@@ -76,17 +84,14 @@ def caption(
 
 
 def _video_files(path: Path) -> list[Path]:
-    if not path.is_dir() or is_frame_folder(path):
+    if not path.is_dir():
         if not path.exists():
             raise PosvcError(f"There is no file or folder {path}. Check the path.")
         return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.startswith(".")
-    ]
+    files = list_videos(path)
     if not files:
-        raise PosvcError(f"{path} holds no videos ({' '.join(sorted(VIDEO_SUFFIXES))}).")
+        suffixes = " ".join(sorted(VIDEO_SUFFIXES))
+        raise PosvcError(f"{path} holds no videos ({suffixes}) and no numbered frames.")
     return files
 
 

@@ -174,6 +174,15 @@ class VideoFolder:
         return folder.resolve()
 
 
+def list_videos(folder: Path) -> list[Path]:
+    """The videos in `folder` and below it. A folder of numbered frames is one, be it `folder`."""
+    videos, frame_folders = _walk(folder)
+    if not (videos or frame_folders) and is_frame_folder(folder):
+        return [folder]
+    found = (folder / name for name in videos + frame_folders)
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
 def _walk(folder: Path) -> tuple[list[str], list[str]]:
     """The relative paths of the video files, and of the folders of numbered frames."""
     videos, frame_folders = [], []

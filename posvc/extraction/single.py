@@ -44,11 +44,15 @@ class Extractor:
         self._encoder = ClipEncoder(recipe, backbone, tracks)
 
     def features(
-        self, path: Path, start: float | None = None, end: float | None = None
+        self,
+        path: Path,
+        start: float | None = None,
+        end: float | None = None,
+        folder_fps: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sequence (at most steps, C) and the map (C', grid, grid) of a video or a stretch."""
         (result,) = self._encoder.encode(
-            [Video(path.name, path, (Segment(path.name, start, end),))]
+            [Video(path.name, path, (Segment(path.name, start, end),), folder_fps)]
         )
         if isinstance(result, ClipFailure):
             raise BadVideo(result.reason)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from posvc.errors import PosvcError
 from posvc.models.interface import Decoder
-from posvc.search.rules import ban_markers
+from posvc.search.simple import ban_markers
 from posvc.text.vocabulary import EOS
 
 

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from posvc.models.interface import Decoder
-from posvc.search.rules import ban_markers
-from posvc.text.vocabulary import EOS
+from posvc.text.vocabulary import BOS, EOS, PAD, UNK
 
 
 def greedy(decoder: Decoder, max_words: int) -> list[list[int]]:
@@ -46,3 +45,10 @@ def _write(decoder: Decoder, max_words: int, choose: Callable[[Tensor], Tensor])
             decoder.select(going)
             rows, previous = rows[going], previous[going]
     return [row[: row.index(EOS)] for row in words.tolist()]
+
+
+def ban_markers(log_probs: Tensor, position: int) -> Tensor:
+    """Rule out, in place, markers and an empty caption. The rest keeps its probability."""
+    for marker in (PAD, BOS, UNK) if position else (PAD, BOS, UNK, EOS):
+        log_probs[..., marker] = -torch.inf
+    return log_probs

@@ -17,14 +17,13 @@ from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel
 from posvc.search.beam import beam_search
-from posvc.search.rules import ban_markers
-from posvc.search.simple import greedy, sample
+from posvc.search.simple import ban_markers, greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import EOS, Vocabulary
 from posvc.training.schedule import sampling_share
 
-Split = Mapping[str, Sequence[TaggedCaption]]
+TaggedSplit = Mapping[str, Sequence[TaggedCaption]]
 
 VALIDATION_CAPTIONS = 512  # per batch
 
@@ -36,8 +35,8 @@ class Objective(ABC):
     features: FeatureStreams
     vocabulary: Vocabulary
     max_words: int
-    train: Split
-    val: Split
+    train: TaggedSplit
+    val: TaggedSplit
 
     stage: ClassVar[Stage]
     metric: ClassVar[str] = "CIDEr"

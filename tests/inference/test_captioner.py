@@ -1,5 +1,6 @@
 """A model folder as input: what it brings along, and what it may not make us do."""
 
+import json
 import os
 import re
 import shutil
@@ -8,10 +9,13 @@ from pathlib import Path
 
 import pytest
 import torch
+import typer
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
+from posvc.cli.caption import caption
 from posvc.downloads import Download
 from posvc.settings.backbones import BackboneSettings
 from tests.inference.folders import TINY, Fetched, edit, make_folder, no_downloads, stream
@@ -191,3 +195,26 @@ def test_weights_in_the_cache_need_no_consent(tmp_path, clip):
     cached = replace(TINY, weights=URL)
     streams = (stream(cached, weights=load_backbone(cached, "float32").weights_name),)
     assert Captioner.load(make_folder(tmp_path / "model", streams=streams)).caption(clip).caption
+
+
+def caption_lines(capsys, *arguments):
+    app = typer.Typer()
+    app.command()(caption)
+    assert app([*map(str, arguments), "--json"], standalone_mode=False) == 0
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_a_folder_of_numbered_frames_is_one_video(folder, tmp_path, clip, capsys):
+    frames = tmp_path / "videos" / "frames"
+    frames.mkdir(parents=True)
+    for number, picture in enumerate(cards(12)):
+        Image.fromarray(picture).save(frames / f"img_{number}.png")
+    file = Path(shutil.copy(clip, frames.parent))
+
+    for given, expected in (frames, [frames]), (frames.parent, [file, frames]):
+        lines = caption_lines(capsys, given, "--model", folder)
+        assert [Path(line["video"]) for line in lines] == expected
+    with pytest.raises(PosvcError, match="must be above 0"):
+        caption_lines(capsys, frames, "--model", folder, "--folder-fps", 0)
+    with pytest.raises(PosvcError, match="longer than the limit"):  # 12 frames, an hour apart
+        Captioner.load(folder).captions(frames, folder_fps=1 / 3600)

@@ -10,8 +10,7 @@ from posvc.inference.examples import Group, tagged_splits
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import read_weights
 from posvc.search.beam import beam_search
-from posvc.search.rules import ban_markers
-from posvc.search.simple import greedy
+from posvc.search.simple import ban_markers, greedy
 from posvc.settings.training import ScheduledSampling
 from posvc.text.vocabulary import BOS, EOS, Vocabulary
 from posvc.training import objectives

@@ -11,10 +11,12 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from tensorboard.util.tensor_util import make_ndarray
 
 from posvc.errors import PosvcError
+from posvc.files import to_json
 from posvc.inference.folder import read_weights
+from posvc.settings.families import BUILT_IN
 from posvc.store.features import FeatureSet
 from posvc.training.objectives import WordLikelihood
-from tests.training.toy import ASGN, MODELS, make_toy, scores_of, scratch_of, stages_of
+from tests.training.toy import ASGN, MODELS, TRAINING, make_toy, scores_of, scratch_of, stages_of
 
 PLAIN = replace(ASGN, guider=False, attention="none")  # needs no POS stage
 SELF_CRITICAL = {"max_epochs": 5, "learning_rate": 0.005, "baseline": "samples"}
@@ -111,13 +113,31 @@ def test_clips_without_features_are_left_out_but_a_split_needs_one(toy, tmp_path
         make_toy(tmp_path / "empty", without=validation).train(tmp_path / "none", PLAIN, "xe")
 
 
+AS_A_JOB_TRAINS = """
+import json, sys
+from pathlib import Path
+from posvc.settings.parse import parse
+from posvc.settings.training import TrainingSettings
+from posvc.training.run import train
+
+toy, output, start = Path(sys.argv[1]), Path(sys.argv[2]), None
+family, model, training = json.loads(sys.argv[3])
+texts = [toy / f"{name}.json" for name in ("corpus", "tagged", "vocabulary")]
+features = [toy / stream / "index.json" for stream in ("noun", "verb")]
+for stage in ("pos", "xe", "scst"):
+    folder, settings = output / stage, parse(TrainingSettings, training)
+    train(stage, family, model, settings, 0, 8, *texts, features, start, folder, folder, "", None)
+    start = folder
+print(*sys.modules)
+"""
+
+
 @pytest.mark.slow
-def test_training_imports_nothing_costly(toy, tmp_path):
-    script = (
-        "import sys; from pathlib import Path; from tests.training.toy import *\n"
-        "Toy(Path(sys.argv[1])).train(Path(sys.argv[2]), ASGN, 'pos'); print(*sys.modules)"
-    )
-    command = [sys.executable, "-c", script, toy.folder, tmp_path / "pos"]
+@pytest.mark.parametrize(("name", "other"), [("gfn", "asgn"), ("asgn", "gfn")])
+def test_training_imports_neither_the_compiler_nor_another_familys_code(toy, tmp_path, name, other):
+    """Every stage, from JSON, in a process that imports only what a job does."""
+    settings = to_json([BUILT_IN[name], MODELS[name], replace(TRAINING, max_epochs=1)])
+    command = [sys.executable, "-c", AS_A_JOB_TRAINS, toy.folder, tmp_path, settings]
     modules = set(subprocess.check_output(command, text=True).split())
-    assert "torch" in modules
-    assert not modules & {"torch._dynamo", "pydantic", "av", "snakemake"}
+    assert f"{BUILT_IN[name]}.model" in modules
+    assert not modules & {"torch._dynamo", "av", "cv2", "matplotlib", BUILT_IN[other]}

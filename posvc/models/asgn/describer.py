@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.attention import Glimpse, build_attention
 from posvc.models.asgn.encoder import TAGS
-from posvc.models.asgn.recurrent import State, update
-from posvc.models.asgn.repeated import RepeatedLinear
+from posvc.models.asgn.recurrent import RepeatedLinear, State, update
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
 

@@ -1,12 +1,17 @@
-"""An LSTM that runs over whole captions in training, and word by word in search."""
+"""The layers that run in a loop over words."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 State = tuple[Tensor, Tensor]  # hidden and memory, each (V, K, H)
+Tape = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of its outputs
 
 
 class SteppingLstm(nn.LSTM):
+    """Runs over whole captions in training, and word by word in search."""
+
     weight_ih_l0: Tensor
     weight_hh_l0: Tensor
     bias_ih_l0: Tensor
@@ -32,3 +37,48 @@ def update(gates: Tensor, memory: Tensor) -> State:
     admit, keep, candidate, show = gates.chunk(4, -1)
     memory = torch.addcmul(keep.sigmoid() * memory, admit.sigmoid(), candidate.tanh())
     return show.sigmoid() * memory.tanh(), memory
+
+
+class RepeatedLinear:
+    """A linear map for every step of a loop. Make one for each pass through the loop.
+
+    Its gradient is one product, where autograd would add up a whole matrix for each step.
+    """
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight.detach()
+        self._tape: Tape = []
+        # Every step depends on this token, so its backward pass runs after all of theirs.
+        self._token = _Gather.apply(weight, self._tape)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """(V, K, I) -> (V, K, O)."""
+        outputs: Tensor = _Step.apply(inputs.flatten(0, 1), self._weight, self._token, self._tape)
+        return outputs.unflatten(0, inputs.shape[:2])
+
+
+class _Step(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, token: Tensor, tape: Tape) -> Tensor:
+        context.save_for_backward(inputs, weight, token)
+        context.tape = tape
+        return (weight @ inputs.T).T.contiguous()  # With few rows, BLAS is faster this way round.
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor, None]:
+        inputs, weight, token = context.saved_tensors
+        context.tape.append((inputs, gradient))
+        return gradient @ weight, None, torch.empty_like(token), None
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weight: Tensor, tape: Tape) -> Tensor:
+        context.tape = tape
+        return weight.new_empty(0)
+
+    @staticmethod
+    def backward(context: Any, _: Tensor) -> tuple[Tensor, None]:
+        inputs, gradients = (torch.cat(steps) for steps in zip(*context.tape, strict=True))
+        context.tape.clear()
+        return gradients.T @ inputs, None

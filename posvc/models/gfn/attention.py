@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-from posvc.models.gfn.packing import Packing
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 
 class Memory(NamedTuple):
@@ -17,6 +16,32 @@ class Memory(NamedTuple):
 
     def of(self, videos: Tensor) -> "Memory":
         return Memory(*(part.index_select(0, videos) for part in self))
+
+
+class Packing:
+    """Sequences of many lengths laid out by time, so that a recurrence computes no padding.
+
+    It holds position 0 of all N sequences, longest first, then position 1 of those left, ...
+    """
+
+    def __init__(self, lengths: Tensor, width: int) -> None:
+        places = torch.arange(len(lengths) * width, device=lengths.device).view(-1, width)
+        packed = pack_padded_sequence(places, lengths.cpu(), batch_first=True, enforce_sorted=False)
+        self._places, self._batch_sizes = packed.data, packed.batch_sizes
+        self.sizes: list[int] = packed.batch_sizes.tolist()  # sequences left at each position
+        self.rows = self._places // width  # (M,) the sequence of each packed item
+        self.order = self.rows[: len(lengths)]  # (N,) the sequences, longest first
+
+    def pack(self, padded: Tensor) -> Tensor:
+        """(N, L, ...) -> (M, ...)."""
+        return padded.flatten(0, 1)[self._places]
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        """(M, ...) by time -> (M, ...) by sequence, the order of `padded[mask]`."""
+        return packed.index_select(0, self._places.argsort())
+
+    def for_lstm(self, packed: Tensor) -> PackedSequence:
+        return PackedSequence(packed, self._batch_sizes)
 
 
 class AttendingLstm(nn.Module):

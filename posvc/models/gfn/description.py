@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Captions
-from posvc.models.gfn.attention import AttendingLstm, Memory
+from posvc.models.gfn.attention import AttendingLstm, Memory, Packing
 from posvc.models.gfn.fusion import Gating
-from posvc.models.gfn.packing import Packing
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.interface import ModelDecoder, Tensors
 from posvc.models.streams import masked_mean

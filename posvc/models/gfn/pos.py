@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Videos, shifted
-from posvc.models.gfn.attention import AttendingLstm, Memory
+from posvc.models.gfn.attention import AttendingLstm, Memory, Packing
 from posvc.models.gfn.encoder import VideoEncoder
-from posvc.models.gfn.packing import Packing
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_END, GFN_TAGS
@@ -18,7 +17,7 @@ END = GFN_TAGS.index(GFN_END)  # it also stands before the first tag
 LONGEST_PLAN = 28  # the paper's longest sentence
 
 
-class Encoded(NamedTuple):
+class EncodedVideos(NamedTuple):
     memory: Memory
     hidden: Tensor  # (V, size)
     cell: Tensor
@@ -43,10 +42,10 @@ class PosGenerator(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, len(GFN_TAGS))
 
-    def encode(self, videos: Videos) -> Encoded:
+    def encode(self, videos: Videos) -> EncodedVideos:
         values, mask = self.encoder(videos)
         hidden, cell = self.first_state(masked_mean(values, mask)).chunk(2, -1)
-        return Encoded(self.lstm.remember(values, mask), hidden, cell)
+        return EncodedVideos(self.lstm.remember(values, mask), hidden, cell)
 
     def step(
         self, memory: Memory, previous: Tensor, hidden: Tensor, cell: Tensor
@@ -56,15 +55,19 @@ class PosGenerator(nn.Module):
         hidden, cell, _ = self.lstm.step(memory, self.embed(previous), no_cue, hidden, cell)
         return self.output(hidden), hidden, cell
 
-    def logits(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+    def logits(
+        self, encoded: EncodedVideos, video: Tensor, tags: Tensor, lengths: Tensor
+    ) -> Tensor:
         """Eq. 12's factors (M, tags), for N sequences `tags` that end in END."""
         return self.output(self.dropout(self._states(encoded, video, tags, lengths)))
 
-    def summarise(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+    def summarise(
+        self, encoded: EncodedVideos, video: Tensor, tags: Tensor, lengths: Tensor
+    ) -> Tensor:
         """Psi (N, size): the state after each sequence's last tag before END."""
         return self._states(encoded, video, tags, lengths)[lengths.cumsum(0) - 1]
 
-    def plan(self, encoded: Encoded, prefixes: Tensor | None = None) -> PredictedTags:
+    def plan(self, encoded: EncodedVideos, prefixes: Tensor | None = None) -> PredictedTags:
         """The likeliest tag at each step, but where `prefixes` (V, P) is not negative (4.6)."""
         hidden, cell = encoded.hidden[:, None], encoded.cell[:, None]
         tag = torch.full(hidden.shape[:2], END, device=hidden.device)  # (V, 1)
@@ -86,7 +89,9 @@ class PosGenerator(nn.Module):
                 break
         return PredictedTags(torch.cat(tags, 1), psi[:, 0])
 
-    def _states(self, encoded: Encoded, video: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+    def _states(
+        self, encoded: EncodedVideos, video: Tensor, tags: Tensor, lengths: Tensor
+    ) -> Tensor:
         packing = Packing(lengths, tags.shape[1])
         video = video[packing.order]
         inputs = self.embed(packing.pack(shifted(tags, END)))
