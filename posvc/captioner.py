@@ -72,7 +72,7 @@ class Captioner:
             _check_consent(recipe.backbone, Path(folder), trust_code, allow_download)
         members = load_models(runs, trust_code=trust_code)
         for member in members:
-            try_out(member, features[0].grid)
+            try_out(member)
         streams = zip(features, members[0].recipe.streams, strict=True)
         extractors = [_extractor(recipe, stream) for recipe, stream in streams]
         return cls(members, extractors, manifests[0][1])

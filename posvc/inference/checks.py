@@ -31,9 +31,8 @@ from posvc.settings.video import FeatureRecipe, FrameRequest
 from posvc.text.vocabulary import UNK
 
 MAX_STREAMS = 16
-MAX_FRAMES = 4096  # steps of a clip; frames in a backbone's window, and between two of them
-MAX_GRID = 64
-MAX_SIZE = 2160  # of the square that a backbone sees
+MAX_STEPS, MAX_GRID = 10_000, 256  # as in config
+MAX_WINDOW = 1024  # a backbone's window and stride in frames, and its size in pixels
 
 _Times = Annotated[int, Interval(ge=1, le=10**12)]
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -73,11 +72,11 @@ def check_run(folder: Path) -> list[FeatureRecipe]:
     return features
 
 
-def try_out(trained: TrainedModel, grid: int) -> None:
+def try_out(trained: TrainedModel) -> None:
     """Write one word. Weights of the right shapes can still be NaN, or indices out of range."""
     widths = [stream.width for stream in trained.recipe.streams]
     is_map = trained.family.reads == "map"
-    streams = [np.zeros((width, grid, grid) if is_map else (1, width)) for width in widths]
+    streams = [np.zeros((width, 2, 2) if is_map else (1, width)) for width in widths]
     video = Videos.of([streams]).to(trained.device)
     try:
         caption_videos([trained.model], trained.vocabulary, video, SearchSettings(1, 1))
@@ -93,11 +92,11 @@ def _feature_recipe(stream: Stream, where: str) -> FeatureRecipe:
     if _CONTROL_CHARACTER.search(f"{backbone.model}{backbone.weights}"):
         raise PosvcError(f"{where}: the backbone's model or weights holds a control character.")
     sizes = {
-        "steps": (recipe.steps, MAX_FRAMES),
+        "steps": (recipe.steps, MAX_STEPS),
         "grid": (recipe.grid, MAX_GRID),
-        "window": (backbone.window, MAX_FRAMES),
-        "stride": (backbone.stride, MAX_FRAMES),
-        "size": (backbone.size, MAX_SIZE),
+        "window": (backbone.window, MAX_WINDOW),
+        "stride": (backbone.stride, MAX_WINDOW),
+        "size": (backbone.size, MAX_WINDOW),
     }
     for key, (value, limit) in sizes.items():
         if (value or 0) > limit:

@@ -7,15 +7,15 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 
-class Memory(NamedTuple):
+class AttentionMemory(NamedTuple):
     """All that attention needs of the videos, computed once for all captions and words."""
 
     values: Tensor  # (V, T, size), X
     keys: Tensor  # (V, T, attention), U x_i + b
     padding: Tensor  # (V, 1, T), minus infinity past the clip's end and zero before it
 
-    def of(self, videos: Tensor) -> "Memory":
-        return Memory(*(part.index_select(0, videos) for part in self))
+    def of(self, videos: Tensor) -> "AttentionMemory":
+        return AttentionMemory(*(part.index_select(0, videos) for part in self))
 
 
 class Packing:
@@ -54,12 +54,12 @@ class AttendingLstm(nn.Module):
         self.score = nn.Linear(attention_size, 1, bias=False)  # w
         self.cell = nn.LSTMCell(input_size + size, size)
 
-    def remember(self, values: Tensor, mask: Tensor) -> Memory:
+    def remember(self, values: Tensor, mask: Tensor) -> AttentionMemory:
         padding = torch.zeros_like(mask, dtype=values.dtype).masked_fill(~mask, -torch.inf)
-        return Memory(values, self.key(values), padding[:, None])
+        return AttentionMemory(values, self.key(values), padding[:, None])
 
     def step(
-        self, memory: Memory, inputs: Tensor, cue: Tensor, hidden: Tensor, cell: Tensor
+        self, memory: AttentionMemory, inputs: Tensor, cue: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Tensors (V, K, ...) -> the next hidden state and cell, and the weights (V, K, T)."""
         query = self.query(torch.cat([cue, hidden], -1))
@@ -71,7 +71,7 @@ class AttendingLstm(nn.Module):
 
     def run(
         self,
-        memory: Memory,
+        memory: AttentionMemory,
         packing: Packing,
         inputs: Tensor,
         cue: Tensor,
@@ -87,7 +87,7 @@ class AttendingLstm(nn.Module):
         states, attention = [], []
         for step_inputs in inputs[:, None].split(packing.sizes):
             if (left := len(step_inputs)) < len(hidden):
-                memory = Memory(*(part[:left] for part in memory))
+                memory = AttentionMemory(*(part[:left] for part in memory))
                 cue, hidden, cell = cue[:left], hidden[:left], cell[:left]
             hidden, cell, weights = self.step(memory, step_inputs, cue, hidden, cell)
             cue = step_inputs[..., : cue.shape[-1]]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Captions
-from posvc.models.gfn.attention import AttendingLstm, Memory, Packing
+from posvc.models.gfn.attention import AttendingLstm, AttentionMemory, Packing
 from posvc.models.gfn.fusion import Gating
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.interface import ModelDecoder, Tensors
@@ -103,7 +103,9 @@ class DescriptionGenerator(nn.Module):
         last = hidden1.flatten(0, 1), cell1.flatten(0, 1)
         stepped = torch.lstm_cell(inputs, last, *self.first.parameters())
         next1, cell1 = (part.view_as(hidden1) for part in stepped)
-        hidden2, cell2, _ = self.second.step(Memory(*memory), next1, hidden1, hidden2, cell2)
+        hidden2, cell2, _ = self.second.step(
+            AttentionMemory(*memory), next1, hidden1, hidden2, cell2
+        )
         return self._logits(hidden2, view), (next1, cell1, hidden2, cell2)
 
     def _start(self, values: Tensor, mask: Tensor) -> Tensors:

@@ -35,7 +35,7 @@ class StreamEncoder(nn.Module):
         return self.lstm(embedded)[0]
 
 
-class VideoEncoder(nn.Module):
+class GatedFusion(nn.Module):
     def __init__(self, widths: Sequence[int], size: int, settings: GfnSettings) -> None:
         super().__init__()
         self.align = zero_padded if settings.alignment == "pad" else resampled

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from posvc.models.batch import Captions, Videos, padded
-from posvc.models.gfn.attention import Memory
+from posvc.models.gfn.attention import AttentionMemory
 from posvc.models.gfn.description import ANY_TAG, DescriptionGenerator, Guide
-from posvc.models.gfn.encoder import VideoEncoder
+from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.pos import END, PosGenerator
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.interface import (
@@ -37,7 +37,7 @@ class Gfn(SyntaxModel):
         self.takes_syntax, self.obeys = settings.takes_syntax, self.guidance == "control"
         if self.guidance != "none":
             self.pos = PosGenerator(settings, widths)
-        self.encoder = VideoEncoder(widths, settings.hidden_size, settings)
+        self.encoder = GatedFusion(widths, settings.hidden_size, settings)
         self.description = DescriptionGenerator(settings, vocabulary_size)
 
     def pos_modules(self) -> Sequence[str]:
@@ -79,7 +79,7 @@ class Gfn(SyntaxModel):
         def advance(
             context: Tensors, state: Tensors, previous: Tensor, position: int
         ) -> tuple[Tensor, Tensors]:
-            logits, hidden, cell = self.pos.step(Memory(*context), previous, *state)
+            logits, hidden, cell = self.pos.step(AttentionMemory(*context), previous, *state)
             return logits, (hidden, cell)
 
         memory, hidden, cell = self.pos.encode(videos)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Videos, shifted
-from posvc.models.gfn.attention import AttendingLstm, Memory, Packing
-from posvc.models.gfn.encoder import VideoEncoder
+from posvc.models.gfn.attention import AttendingLstm, AttentionMemory, Packing
+from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_END, GFN_TAGS
@@ -18,7 +18,7 @@ LONGEST_PLAN = 28  # the paper's longest sentence
 
 
 class EncodedVideos(NamedTuple):
-    memory: Memory
+    memory: AttentionMemory
     hidden: Tensor  # (V, size)
     cell: Tensor
 
@@ -35,7 +35,7 @@ class PosGenerator(nn.Module):
     def __init__(self, settings: GfnSettings, widths: Sequence[int]) -> None:
         super().__init__()
         size = settings.pos_hidden_size
-        self.encoder = VideoEncoder(widths, size, settings)
+        self.encoder = GatedFusion(widths, size, settings)
         self.first_state = nn.Linear(size, 2 * size)
         self.embed = nn.Embedding(len(GFN_TAGS), settings.embedding_size)
         self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings.attention_size)
@@ -48,7 +48,7 @@ class PosGenerator(nn.Module):
         return EncodedVideos(self.lstm.remember(values, mask), hidden, cell)
 
     def step(
-        self, memory: Memory, previous: Tensor, hidden: Tensor, cell: Tensor
+        self, memory: AttentionMemory, previous: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Eq. 5: tags (V, K) and states (V, K, size) -> logits (V, K, tags) and next states."""
         no_cue = hidden[..., :0]
