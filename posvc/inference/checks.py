@@ -154,9 +154,6 @@ def _stored_shapes(folder: Path) -> dict[str, list[int]]:
 
 def _expected_shapes(folder: Path) -> dict[str, list[int]]:
     stored = StoredModel.read(folder, trust_code=False)
-    try:
-        with torch.device("meta"):  # shapes without memory
-            model = stored.build()
-    except (RuntimeError, TypeError, OverflowError) as error:  # sizes past 64 bits
-        raise misfit(folder) from error
+    with torch.device("meta"):  # shapes without memory
+        model = stored.build()
     return {name: list(weight.shape) for name, weight in model.state_dict().items()}

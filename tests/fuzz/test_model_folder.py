@@ -19,7 +19,7 @@ from tests.video.films import cards, encode
 
 TEXTS = ["captioner.json", "recipe.json", "vocabulary.json"]
 ODD = [
-    *(None, True, False, 0, 1, 3, -1, 2.0, 0.5, 1e308, float("nan"), 10**9, 2**63, 10**400),
+    *(None, True, False, 0, 1, 3, -1, 2.0, 0.5, 1e308, float("nan"), 10**6, 10**9, 2**63, 10**400),
     *("", "2", ".", "..", "../..", "/", "~", "~nobody-here/x", "x" * 5000, "\0", "\ud800", "é"),
     *("a.py:B", "os:getcwd", "https://weights.invalid/w.pt", "http://[", "sha256:00000000"),
     *("gfn", "asgn", "sa-lstm", "pos", "none", "mcb", "lu", "EOS", "NOUN", "auto", "float16"),
