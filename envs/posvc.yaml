@@ -6,31 +6,31 @@ dependencies:
   - openjdk=17
   - pip
   - pip:
-      - annotated-types
+      - annotated-types>=0.6
       - av>=18
-      - filelock
-      - h5py
-      - huggingface-hub
-      - jinja2
-      - matplotlib
-      - nltk
-      - numba>=0.61
+      - filelock>=3.15.1
+      - h5py>=3.11
+      - huggingface-hub>=1.3
+      - jinja2>=3.1
+      - matplotlib>=3.9
+      - nltk>=3.9.1
+      - numba>=0.62
       - numpy>=2
-      - opencv-contrib-python-headless
-      - pillow
-      - pooch
-      - psutil
+      - opencv-contrib-python-headless>=5
+      - pillow>=10
+      - pooch>=1.8
+      - psutil>=5.9.4
       - pycocoevalcap==1.2
-      - pydantic>=2.7
-      - pyyaml
-      - requests
-      - safetensors
+      - pydantic>=2.11
+      - pyyaml>=6.0.1
+      - requests>=2.32.2
+      - safetensors>=0.4.3
       - stanza>=1.13
-      - tensorboard
-      - textblob
-      - timm>=1.0
-      - torch>=2.6
-      - torchvision
-      - tqdm
-      - transformers
-      - zstandard
+      - tensorboard>=2.18
+      - textblob>=0.19
+      - timm>=1.0.16
+      - torch>=2.8
+      - torchvision>=0.23
+      - tqdm>=4.66
+      - transformers>=5
+      - zstandard>=0.22

@@ -191,3 +191,8 @@ def test_a_folder_with_a_wrong_value_is_refused(tmp_path, kind, file, changes, r
 def test_the_rest_is_refused_before_any_job(tmp_path, config, keys, reason):
     (tmp_path / "config.json").write_text(json.dumps(config))
     assert reason in weights_problem(settings_for(tmp_path, **keys))
+
+
+def test_the_docs_name_every_architecture(pytestconfig):
+    page = (pytestconfig.rootpath / "docs/backbones.md").read_text(encoding="utf-8")
+    assert [kind for kind in IMAGE_ENCODERS + VIDEO_ENCODERS if f"`{kind}`" not in page] == []

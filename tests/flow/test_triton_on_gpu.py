@@ -23,7 +23,7 @@ def test_agrees_with_the_cpu_at_1080p():
 
 def test_a_pair_does_not_depend_on_its_batch(monkeypatch):
     frames = moving_texture(40, 128, 171)
-    frames[20:22] = 7  # Two cuts, which take long to settle, and a pair that settles at once.
+    frames[20:22] = 7  # Two cuts, which take long to converge, and a pair that does at once.
     together = tvl1(frames, "triton")
     for pair in (0, 19, 20, 38):
         np.testing.assert_array_equal(tvl1(frames[pair : pair + 2], "triton")[0], together[pair])
