@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from unittest import mock
 
 import torch
@@ -10,12 +11,13 @@ import torch
 from posvc.files import to_json
 from posvc.inference.folder import save_model
 from posvc.model_folder import publish
+from posvc.models.family import load_family
 from posvc.models.recipe import ModelRecipe, Stream
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe, FrameRequest
 from posvc.text.vocabulary import Vocabulary
-from tests.training.toy import SA_LSTM, build_model, tag
+from tests.training.toy import SA_LSTM, family_of, tag
 
 TINY = BackboneSettings("timm", model="test_resnet", weights="random")
 TINY_WIDTH = 96
@@ -28,13 +30,14 @@ def stream(backbone=TINY, width=TINY_WIDTH, weights="random"):
     return Stream(width, json.loads(to_json(recipe)), producer)
 
 
-def make_folder(folder, settings=SA_LSTM, streams=None, members=1, backbones=None):
+def make_folder(folder, settings=SA_LSTM, streams=None, members=1, backbones=None, file=None):
     streams, run = streams or (stream(),), folder.with_name(f"{folder.name}-run")
     vocabulary = Vocabulary.from_captions(map(tag, ["a cat is running", "the small dog"]), 1)
     torch.manual_seed(0)
-    model = build_model(settings, [each.width for each in streams], len(vocabulary))
-    recipe = ModelRecipe(asdict(settings), "xe", 0, 8, streams, None)
-    save_model(run, model.state_dict(), vocabulary, recipe, None)
+    family = load_family(file) if file else family_of(settings)
+    model = family.build(settings, [each.width for each in streams], len(vocabulary))
+    recipe = ModelRecipe(asdict(settings), "xe", 0, 8, streams, None, bool(file))
+    save_model(run, model.state_dict(), vocabulary, recipe, file and Path(file).read_bytes())
     publish([list(run.iterdir())] * members, SearchSettings(2, 4), backbones or {}, folder)
     return folder
 

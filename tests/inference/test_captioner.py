@@ -17,8 +17,10 @@ from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
 from posvc.cli.caption import caption
 from posvc.downloads import Download
+from posvc.models.family import load_family
 from posvc.settings.backbones import BackboneSettings
 from tests.inference.folders import TINY, Fetched, edit, make_folder, no_downloads, stream
+from tests.models.example import example_config
 from tests.training.toy import ASGN, GFN
 from tests.video.films import cards, encode
 
@@ -218,3 +220,16 @@ def test_a_folder_of_numbered_frames_is_one_video(folder, tmp_path, clip, capsys
         caption_lines(capsys, frames, "--model", folder, "--folder-fps", 0)
     with pytest.raises(PosvcError, match="longer than the limit"):  # 12 frames, an hour apart
         Captioner.load(folder).captions(frames, folder_fps=1 / 3600)
+
+
+def test_a_users_family_captions_and_explains_from_its_folder(tmp_path, clip, capsys):
+    (file,) = example_config(tmp_path)["families"].values()
+    settings = load_family(file).read_settings({"type": "mean-pool"})
+    folder = make_folder(tmp_path / "model", settings, members=2, file=file)
+    Path(file).unlink()
+    with pytest.raises(PosvcError, match="--trust-code"):
+        caption_lines(capsys, clip, "--model", folder)
+    page = tmp_path / "out.html"
+    (line,) = caption_lines(capsys, clip, "--model", folder, "--trust-code", "--explain", page)
+    assert line["pos"] == ""
+    assert line["caption"].split()[0] in page.read_text()
