@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 
-from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import read_versioned
 from posvc.inference import features
@@ -23,8 +22,7 @@ SEARCH = SearchSettings(beam=3, max_words=8)
 def caption(toy, trained, tmp_path):
     def run(*names):
         output, folders = tmp_path / "test.json", [trained[name] for name in names]
-        clips = [clip.id for clip in read_corpus(toy.corpus) if clip.split == "test"]
-        caption_split(folders, clips, toy.features, "test", SEARCH, output)
+        caption_split(folders, toy.test_clips, toy.features, "test", SEARCH, output)
         return {result.pop("image_id"): result for result in json.loads(output.read_text())}
 
     return run

@@ -133,7 +133,7 @@ def test_a_caption_depends_on_its_own_clip_and_not_on_its_batch(parts):
 def test_it_learns_and_captions_alone_and_in_an_ensemble(toy, trained, tmp_path):
     assert scores_of(trained["scst"])[0] == max(scores_of(trained["xe"]))
     for members in [trained["scst"]], [trained["xe"], trained["scst"]]:
-        caption_split(members, toy.corpus, toy.features, "test", SEARCH, tmp_path / "said.json")
+        caption_split(members, toy.test_clips, toy.features, "test", SEARCH, tmp_path / "said.json")
         results = json.loads((tmp_path / "said.json").read_text())
         assert len(results) == 9
         for result in results:

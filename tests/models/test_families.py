@@ -149,7 +149,7 @@ def test_a_family_may_split_text_its_own_way(config, tmp_path):
     file.write_text(file.read_text() + IN_LETTERS)
     settings = load_family(str(file)).read_settings({"type": "mean-pool", "hidden_size": 32})
     run = toy.train(tmp_path / "xe", settings, "xe", code=str(file), max_epochs=8)
-    caption_split([run], toy.corpus, toy.features, "test", SEARCH, tmp_path / "said.json")
+    caption_split([run], toy.test_clips, toy.features, "test", SEARCH, tmp_path / "said.json")
     assert "c" in load_model(run, trust_code=True).vocabulary.words
     for result in json.loads((tmp_path / "said.json").read_text()):
         assert result["image_id"].split("-")[0] in result["caption"].split()

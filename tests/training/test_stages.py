@@ -79,7 +79,7 @@ def test_tensorboard_gets_the_curves_and_the_terminal_a_bar(toy, tmp_path, capsy
     ]
     points = stages_of(folder)[0]["points"]
     assert steps == [(point["step"], pytest.approx(point["score"])) for point in points]
-    assert "xe epoch 2/2: 100%" in capsys.readouterr().err
+    assert "xe: 100%" in capsys.readouterr().err
 
 
 def test_features_past_the_memory_are_read_again_and_give_the_same_model(toy, tmp_path):

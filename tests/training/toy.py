@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 
 from posvc.datasets.clips import Clip
-from posvc.datasets.corpus import write_corpus
+from posvc.datasets.corpus import read_corpus, write_corpus
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.family import load_family
 from posvc.models.gfn.settings import GfnSettings
@@ -58,6 +58,10 @@ class Toy:
     @property
     def corpus(self):
         return self.folder / "corpus.json"
+
+    @property
+    def test_clips(self):
+        return [clip.id for clip in read_corpus(self.corpus) if clip.split == "test"]
 
     @property
     def tagged(self):
