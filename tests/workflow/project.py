@@ -1,6 +1,5 @@
 """A user's working folder, and the real `snakemake` command run in it."""
 
-import contextlib
 import csv
 import json
 import os
@@ -8,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import yaml
@@ -16,6 +16,9 @@ from posvc.settings.parse import overlay
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCES = ["posvc", "rules", "profiles", "envs", "workflow_scripts", "Snakefile", "config.yaml"]
+SOURCES += ["snakemake_logger_plugin_posvc"]
+UNSEEN = ("all", "total", "keep_old_shard")
+MODULE_UNSEEN = [f"posvc_{rule}" for rule in UNSEEN]
 
 _ONE_EPOCH = {stage: {"max_epochs": 1} for stage in ("pos", "xe", "scst")}
 BRIEF_TRAINING = {"gfn": _ONE_EPOCH, "asgn": _ONE_EPOCH}
@@ -86,18 +89,49 @@ class Project:
         path = self.results(dataset) / "captions" / experiment / "seed-0" / f"{split}.json"
         return {item["image_id"]: item for item in json.loads(path.read_text())}
 
-    def plan(self):
-        from posvc.plan.build import build_plan
+    def planned(self, *arguments):
+        """The rule and the outputs of each job that a dry run plans."""
+        jobs = re.findall(
+            r"^rule (\w+):\n(?:.+\n)*?    output: (.+)", self.run(*arguments, "-n"), re.M
+        )
+        return [(rule, re.sub(r" \(.*?\)", "", files).split(", ")) for rule, files in jobs]
 
-        from posvc.settings.load import load_config
+    def pretend(self, *arguments):
+        """Finish the run without its jobs: write placeholders, and let `--touch` accept them."""
+        for rule, outputs in self.planned(*arguments):
+            for path in (self.folder / output for output in outputs if rule != "keep_old_shard"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if rule == "publish" and not path.suffix:
+                    path.mkdir(exist_ok=True)
+                else:
+                    path.write_text(json.dumps({"failures": {}, "made": uuid.uuid4().hex}))
+        self.run(*arguments, "--touch")
 
-        with contextlib.chdir(self.folder):
-            return build_plan(load_config(self.config))
+
+class ImportingProject(Project):
+    """The same, through a Snakefile of the user's that imports ours as a module."""
+
+    def __init__(self, folder, config, checkout=CHECKOUT, prefix=None, rules=""):
+        super().__init__(folder, config, checkout)
+        self.prefix, self.rules = prefix, rules
+
+    def command(self, *arguments):
+        (self.folder / "Snakefile").write_text(
+            f"module posvc:\n    snakefile: {str(self.checkout / 'Snakefile')!r}\n"
+            + (f"    prefix: {self.prefix!r}\n" if self.prefix else "")
+            + f"    config: config\n\nuse rule * from posvc as posvc_*\n\n{self.rules}"
+        )
+        fixed = ["--cores", "2", "--configfile", "mine.yaml"]
+        return [sys.executable, "-m", "snakemake", *arguments, *fixed]
+
+    def pending(self, *arguments):
+        counts = super().pending(*arguments or ["posvc_all"])
+        return {r.removeprefix("posvc_"): n for r, n in counts.items() if r not in MODULE_UNSEEN}
 
 
 def job_counts(printed):
     counts = dict(re.findall(r"^(\w+) +(\d+)$", printed, re.MULTILINE))
-    return {rule: int(count) for rule, count in counts.items() if rule not in ("all", "total")}
+    return {rule: int(count) for rule, count in counts.items() if rule not in UNSEEN}
 
 
 def copy_checkout(target):
@@ -110,11 +144,14 @@ def copy_checkout(target):
     return target
 
 
-def write_table(path, videos, caption="a dog runs"):
+def write_table(path, videos, caption="a dog runs", test_caption="a dog runs"):
     """A captions table whose first two videos are the validation and test splits."""
     splits = ["val", "test", *["train"] * len(videos)]
     with path.open("w", newline="", encoding="utf-8") as file:
-        rows = [(video, caption, split) for video, split in zip(videos, splits, strict=False)]
+        rows = [
+            (video, test_caption if split == "test" else caption, split)
+            for video, split in zip(videos, splits, strict=False)
+        ]
         csv.writer(file).writerows([("video", "caption", "split"), *rows])
 
 

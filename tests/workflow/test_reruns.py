@@ -1,42 +1,14 @@
-"""Which jobs each change reruns: the table in docs/workflow.md, asked of Snakemake itself.
-
-The jobs are marked as finished without running, so there is no `.snakemake/` to lean on.
-"""
+"""Which jobs each change reruns: the table in docs/workflow.md, asked of Snakemake itself."""
 
 import os
+import re
 import shutil
-import sys
+import time
 
 import pytest
 
-from tests.workflow.project import Project, copy_checkout, own_dataset, write_table
-
-VIDEOS = [f"v{number}" for number in range(8)]
-
-FINISH = """
-import yaml
-from posvc.plan import layout
-from posvc.plan.build import build_plan
-from posvc.plan.code import record_fingerprints
-from posvc.settings.load import load_config
-
-config = yaml.safe_load(open("mine.yaml"))
-keep = config["datasets"]["mine"].get("keep", "all")
-never_run = {"all": (), "flow": ("decode",), "features": ("decode", "compute_flow")}[keep]
-plan = build_plan(load_config(config))
-record_fingerprints(layout.CODE_RECORD, plan.fingerprints)
-for job in plan.jobs:
-    if job.rule in never_run or job.ticket.is_finished:
-        continue
-    job.ticket.issue({})
-    for output in job.outputs:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        if job.rule == "publish":
-            output.mkdir(exist_ok=True)
-            output /= ".snakemake_timestamp"
-        output.write_text("{}")
-    job.ticket.finish()
-"""
+from tests.workflow.pretended import VIDEOS, pretended
+from tests.workflow.project import ImportingProject, copy_checkout, write_table
 
 TABLE = {"table": 1, "write_report": 1}
 GATHERING = {"scoreboard": 1, **TABLE}
@@ -57,22 +29,6 @@ SWAP = {"streams": {"content": "resnet50"}}
 SWAPPED = {"fetch": 1, "extract": 2, "index_features": 1, **training(1)}
 
 
-def finish(project):
-    status, printed = project.call([sys.executable, "-c", FINISH])
-    assert status == 0, printed
-
-
-def start(folder, **settings):
-    config = own_dataset(shards=2, splits=["test"], **settings)
-    project = Project(folder / "work", config, copy_checkout(folder))
-    (project.folder / "clips").mkdir()
-    for video in VIDEOS:
-        (project.folder / "clips" / f"{video}.mp4").write_text(video)
-    write_table(project.folder / "captions.csv", VIDEOS)
-    finish(project)
-    return project
-
-
 def dataset(**changes):
     return lambda project: project.configure({"datasets": {"mine": changes}})
 
@@ -87,6 +43,52 @@ def code(module, addition="\nCHANGED = True\n"):
 
 def edit_caption(project):
     write_table(project.folder / "captions.csv", VIDEOS, "a cat sleeps")
+
+
+def edit_test_reference(project):
+    write_table(project.folder / "captions.csv", VIDEOS, test_caption="a cat sleeps")
+
+
+def edit_test_reference_and_beam(project):
+    edit_test_reference(project)
+    dataset(search={"beam": 2})(project)
+
+
+def reword_errors(project):
+    changed = 0
+    for source in (project.checkout / "posvc").rglob("*.py"):
+        text, count = re.subn(
+            "Get a new copy|Mend it|Correct the start", "Try {0}", source.read_text()
+        )
+        source.write_text(text)
+        changed += count * ("report" not in source.parts)
+    assert changed > 10
+
+
+def add_a_family_and_a_backbone_type(project):
+    package = project.checkout / "posvc"
+    shutil.copytree(package / "models/sa_lstm", package / "models/other")
+    shutil.copy(package / "backbones/timm_models.py", package / "backbones/other.py")
+    for file, before, new in [
+        ("families.py", r"BUILT_IN = \{", '"other": "posvc.models.other", '),
+        ("backbones.py", r"_TYPES = \{", '"other": _Type("posvc.backbones.other"), '),
+    ]:
+        text, count = re.subn(f"({before})", rf"\1{new}", (package / "settings" / file).read_text())
+        assert count == 1
+        (package / "settings" / file).write_text(text)
+
+
+def edit_script(project):
+    with (project.checkout / "workflow_scripts/score.py").open("a") as file:
+        file.write("CHANGED = True\n")
+
+
+def spoil(pattern, how):
+    def change(project):
+        path = sorted(project.results("mine").glob(pattern))[0]
+        path.write_bytes(path.read_bytes()[:9]) if how == "truncate" else path.unlink()
+
+    return change
 
 
 def add_video(project):
@@ -120,6 +122,8 @@ def touch_inputs_and_stored_frames(project):
 def reinstall_elsewhere(project):
     (project.folder / "new").mkdir()
     project.checkout = copy_checkout(project.folder / "new")
+    for path in project.checkout.rglob("*"):
+        path.touch()
     project.environment["PYTHONPATH"] = str(project.checkout)
 
 
@@ -141,7 +145,7 @@ def swap_after_deleting_frames(project):
 
 def swap_and_back(project):
     dataset(**SWAP)(project)
-    finish(project)
+    project.pretend()
     dataset(streams={"content": "resnet18"})(project)
 
 
@@ -153,6 +157,23 @@ def dry_run_of_a_change_then_undo(project):
 
 CHANGES = {
     "a caption": (edit_caption, TEXT | training(2)),
+    "a test reference": (edit_test_reference, {"references": 1, "score": 2, **GATHERING}),
+    "a test reference and the beam": (
+        edit_test_reference_and_beam,
+        {"references": 1} | captioning(2),
+    ),
+    "a truncated index": (
+        spoil("features/*/index.json", "truncate"),
+        {"index_features": 1, **training(2)},
+    ),
+    "truncated captions": (
+        spoil("captions/gfn/*/test.json", "truncate"),
+        {"caption": 1, "score": 1, **GATHERING},
+    ),
+    "a deleted shard": (
+        spoil("features/*/maps-*", "delete"),
+        {"extract": 1, "index_features": 1, **training(2)},
+    ),
     "an added video": (add_video, ONE_SHARD | TEXT | training(2)),
     "a replaced video": (replace_video_keeping_size_and_date, ONE_SHARD | training(2)),
     "beam size": (dataset(search={"beam": 2}), captioning(2)),
@@ -162,7 +183,7 @@ CHANGES = {
     ),
     "a table's layout": (relabel_row, TABLE),
     "a backbone": (dataset(**SWAP), SWAPPED),
-    "a backbone, after deleting the frames": (swap_after_deleting_frames, SWAPPED | {"decode": 2}),
+    "a backbone, after deleting the frames": (swap_after_deleting_frames, SWAPPED),
     "a backbone, and back": (swap_and_back, captioning(1)),
     "what is kept": (dataset(keep="features"), {"write_report": 1}),
     "the flow's code": (
@@ -177,9 +198,13 @@ CHANGES = {
     "beam search's code, which validation runs too": (code("search/beam.py"), training(2)),
     "the captioning's code": (
         code("inference/captions.py"),
-        {"caption": 2, "score": 2, **GATHERING},
+        {"caption": 2, "trace": 2, "score": 2, **GATHERING},
     ),
     "the scoring's code": (code("metrics/scoring.py"), {"score": 2, **GATHERING}),
+    "the learning rate's schedule": (code("training/schedule.py"), training(2)),
+    "a script": (edit_script, {"score": 2, **GATHERING}),
+    "a new family and a new type of backbone": (add_a_family_and_a_backbone_type, {}),
+    "the words of errors": (reword_errors, {}),
     "code, with tracking off": (upgrade_untracked, {}),
     "comments and docstrings": (reword_comments_and_docstrings, {}),
     "touched files": (touch_inputs_and_stored_frames, {}),
@@ -190,24 +215,52 @@ CHANGES = {
 
 
 @pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
-def test_a_change_reruns_exactly_what_it_affects(tmp_path, change, expected):
-    project = start(tmp_path)
+def test_a_change_reruns_exactly_what_it_affects(project, change, expected):
     change(project)
     assert project.pending() == expected
 
 
-def test_other_thread_counts_rerun_nothing(tmp_path):
-    assert start(tmp_path).pending("--set-threads", "extract=2", "train_xe=2") == {}
+@pytest.mark.slow
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_the_same_as_a_module_and_then_without_snakemakes_records(project, change, expected):
+    change(project)
+    importing = ImportingProject(project.folder, project.config, project.checkout)
+    assert importing.pending() == expected
+    shutil.rmtree(project.folder / ".snakemake")
+    assert importing.pending() == expected
 
 
+def test_a_change_is_noticed_among_another_folders_records(project, tmp_path):
+    """As when results/ is copied from a cluster to a laptop that has run the workflow too."""
+    shutil.rmtree(project.folder / ".snakemake")
+    assert project.pending() == {}
+    for path in project.results("mine").rglob("*"):
+        later = path.stat().st_mtime + time.time() - project.finished_at
+        os.utime(path, (later, later))
+    dataset(search={"beam": 2})(project)
+    assert project.pending() == captioning(2)
+
+
+def test_a_profile_of_the_first_release_still_notices_changes(project):
+    dataset(search={"beam": 2})(project)
+    assert project.pending("--rerun-triggers", "mtime") == captioning(2)
+
+
+def test_other_thread_counts_rerun_nothing(project):
+    assert project.pending("--set-threads", "extract=2", "train_xe=2") == {}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", ["flow", "features"])
 def test_a_swap_with_frames_discarded_leaves_other_features_alone(tmp_path, keep):
-    project = start(tmp_path, keep=keep)
+    project = pretended(tmp_path, keep=keep)
     dataset(**SWAP)(project)
     assert project.pending() == SWAPPED
+    project.pretend()
+    dataset(keep="all")(project)
+    assert project.pending() == {"write_report": 1}
 
 
-def test_a_stage_target_asks_for_that_stage_only(tmp_path):
-    project = start(tmp_path)
+def test_a_stage_target_asks_for_that_stage_only(project):
     add_video(project)
     assert project.pending("flow") == {"decode": 1, "compute_flow": 1, "flow": 1}
