@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs a command against a one-node Slurm on loopback, then stops it: cluster.sh COMMAND...
+# Beside the default partition it has `cpu` and `gpu`.
 # Needs Debian's slurm-wlm and munge. The node offers two GPUs in name only, so that requests for
 # them are scheduled; jobs find no device and use the CPU.
 set -euo pipefail
@@ -42,6 +43,8 @@ MinJobAge=3600
 GresTypes=gpu
 NodeName=$node NodeAddr=127.0.0.1 CPUs=8 RealMemory=128000 Gres=gpu:2
 PartitionName=main Nodes=ALL Default=YES
+PartitionName=cpu Nodes=ALL
+PartitionName=gpu Nodes=ALL
 CONF
 printf 'Name=gpu File=/dev/%s\n' null zero >"$state/gres.conf"
 

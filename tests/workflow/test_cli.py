@@ -1,5 +1,7 @@
 import json
+import re
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -27,8 +29,8 @@ def test_help_imports_no_torch(project):
 
 
 def test_planning_imports_no_torch(project):
-    modules = imported(project, "-c", "from posvc.plan.pipeline import *; Pipeline({}, True)")
-    assert "posvc.plan.build" in modules
+    modules = imported(project, "-m", "snakemake", "-s", CHECKOUT / "Snakefile", "-n", "-c1")
+    assert "posvc.plan.videos" in modules
     assert modules.isdisjoint(HEAVY)
 
 
@@ -78,6 +80,26 @@ def test_doctor_names_missing_videos_and_the_disk_needed(project, data):
         "lost: missing",
     ):
         assert expected in printed
+
+
+def test_version(project):
+    assert project.call([*POSVC, "--version"]) == (0, f"posvc {version('posvc')}\n")
+
+
+def test_status_says_that_nothing_has_run_here(project):
+    status, printed = project.call([*POSVC, "status"])
+    assert status == 1
+    assert "No run was started" in printed
+
+
+@pytest.mark.parametrize(
+    ("dataset", "least", "most"), [("msrvtt", 600, 900), ("activitynet", 20, 200)]
+)
+def test_doctor_estimates_the_disk_with_no_video_at_hand(tmp_path, data, dataset, least, most):
+    captions = {"captions": str(data / "annotations" / dataset)}
+    project = Project(tmp_path, {"dataset": dataset, "datasets": {dataset: captions}})
+    _, printed = project.call([*POSVC, "doctor", "--configfile", "mine.yaml"])
+    assert least < float(re.search(r"needs about ([\d.]+)GB", printed)[1]) < most
 
 
 def test_run_finds_the_packaged_profile(tmp_path, monkeypatch):

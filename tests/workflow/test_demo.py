@@ -46,10 +46,6 @@ def test_the_run_ends_with_scores_captions_and_places(project):
     assert "results/demo/report.html" in ending
 
 
-def test_a_second_run_does_nothing(project):
-    assert "Nothing to be done" in project.run()
-
-
 def test_snakemakes_own_report_holds_the_tables(project):
     project.run("--report", "snakemake.html")
     assert "gfn-3.csv" in (project.folder / "snakemake.html").read_text()

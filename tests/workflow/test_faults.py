@@ -98,6 +98,55 @@ def test_a_second_run_on_the_same_dataset_is_refused(mine):
         assert "Another run is writing to results/mine" in mine.failure("tags")
 
 
+def test_a_run_that_will_not_fit_stops_before_any_job(mine):
+    small_disk = (
+        "import shutil, types\nshutil.disk_usage = lambda _: types.SimpleNamespace(free=9e5)"
+    )
+    (mine.folder / "sitecustomize.py").write_text(small_disk)
+    mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
+    mine.configure({"datasets": {"mine": {"flow": {"fps": 25}}}})
+    printed = mine.failure("features")
+    assert "That is too little" in printed
+    assert "set 'keep: features' under datasets.mine" in printed
+    assert not (mine.results("mine") / "logs").exists()
+
+
+def test_a_video_with_far_fewer_frames_than_the_flow_gets_a_warning(mine, data):
+    shutil.copy(data.parent / "inputs/videos/3-fps.mp4", mine.videos[0])
+    mine.configure({"datasets": {"mine": {"flow": {"fps": 10, "short_side": 16}}}})
+    printed = mine.run("flow")
+    assert "1 of 8 videos have far fewer frames" in printed
+    assert f"{mine.videos[0].name} has 3 fps" in printed
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("dataset: d\xe9mo".encode("latin-1"), "UTF-8"),
+        (b"dataset: demo\nuse_gpu: true\ndataset: msvd", "'dataset'"),
+        (
+            b"a0: &a0 {x: 1}\n"
+            + b"".join(b"a%d: &a%d {x: *a%d, y: *a%d}\n" % (n + 1, n + 1, n, n) for n in range(40)),
+            "aliases",
+        ),
+    ],
+    ids=["latin-1", "repeated key", "aliases without bound"],
+)
+def test_a_bad_config_is_named_before_snakemake_trips_on_it(tmp_path, content, said):
+    project = Project(tmp_path, {})
+    (tmp_path / "mine.yaml").write_bytes(content)
+    printed = project.failure("--dry-run")
+    assert "mine.yaml" in printed
+    assert said in printed
+
+
+def test_a_disk_that_is_full_while_planning_gets_a_plain_message(mine):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    (mine.folder / "sitecustomize.py").write_text(no_room)
+    mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
+    assert "is full" in mine.failure("tags")
+
+
 def kill_during(project, rule):
     """Start the workflow, and kill -9 all its processes once a job of `rule` is at work."""
     run = psutil.Popen(
@@ -107,7 +156,7 @@ def kill_during(project, rule):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    while not any((project.folder / "results/.posvc/jobs" / rule).rglob("lock")):
+    while not any((project.folder / "results/demo/logs" / rule).rglob("*.lock")):
         assert run.poll() is None, f"the run ended before {rule}"
         time.sleep(0.01)
     for process in [run, *run.children(recursive=True)]:

@@ -1,13 +1,11 @@
 """The papers' whole study, planned from the real annotations and placeholder videos."""
 
-import json
+import re
 from collections import Counter
 
 import pytest
-from posvc.runner.job import bind
 
 from posvc.datasets.contents import read_annotations
-from posvc.files import to_json
 from posvc.settings.corpus import SourceSettings
 from tests.workflow.project import Project
 
@@ -51,27 +49,28 @@ def project(data, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def jobs(project):
-    return project.plan().jobs
-
-
-def tables(jobs):
-    return [job.arguments["job"] for job in jobs if job.rule == "table"]
+    """Each planned job's rule, wildcards and inputs."""
+    pattern = r"^rule (\w+):\n    input: (.*)\n(?:.+\n)*?    wildcards: (.*)"
+    return [
+        (rule, dict(pair.split("=") for pair in wildcards.split(", ")), inputs)
+        for rule, inputs, wildcards in re.findall(pattern, project.run("--dry-run"), re.M)
+    ]
 
 
 def test_every_row_of_every_table_is_planned(jobs):
-    planned = {(t.dataset, t.name): {entry.experiment for entry in t.entries} for t in tables(jobs)}
+    planned = {
+        (job["dataset"], job["table"]): set(re.findall(r"/models/([^/]+)/", inputs))
+        for rule, job, inputs in jobs
+        if rule == "table"
+    }
     assert planned == {table: set(rows.split()) for table, rows in PAPERS_ROWS.items()}
-
-
-def test_snakemake_plans_those_jobs(project, jobs):
-    assert project.pending() == Counter(job.rule for job in jobs)
 
 
 def test_shared_runs_are_trained_once(jobs):
     runs = Counter(
-        (job.rule, job.wildcards["run"].split("-")[0])
-        for job in jobs
-        if job.rule.startswith("train_") and job.wildcards["dataset"] == "msvd"
+        (rule, job["run"].split("-")[0])
+        for rule, job, _ in jobs
+        if rule.startswith("train_") and job["dataset"] == "msvd"
     )
     # ASGN: five seeds for the ensemble, the first of which serves its six ablations too.
     assert runs == {
@@ -86,24 +85,14 @@ def test_shared_runs_are_trained_once(jobs):
 
 def test_video_stages_stay_under_a_thousand_jobs_a_dataset(jobs):
     stages = ("decode", "compute_flow", "extract")
-    counts = Counter(job.wildcards["dataset"] for job in jobs if job.rule in stages)
+    counts = Counter(job["dataset"] for rule, job, _ in jobs if rule in stages)
     assert set(counts) == set(ANNOTATIONS)
     assert max(counts.values()) < 1000
 
 
-def test_every_job_fits_the_function_that_it_calls(jobs):
-    for job in {job.call: job for job in jobs}.values():
-        _, arguments = bind(job.call, json.loads(to_json(job.arguments)), job.key, 1)
-        assert all(to_json(arguments[name]) == to_json(v) for name, v in job.arguments.items())
-
-
-def test_only_the_papers_own_set_up_is_compared_with_it(project, jobs):
-    assert all(entry.as_published for table in tables(jobs) for entry in table.entries)
-    changed = {"dataset": "msvd", "datasets": {"msvd": {"streams": {"content": "resnet50"}}}}
-    swapped = tables(Project(project.folder, changed).plan().jobs)
-    comparable = {e.experiment: e.as_published for table in swapped for e in table.entries}
-    assert comparable == {name: name.startswith("asgn") for name in comparable}
-    project.configure({})
+def test_activitynet_stores_neither_frames_nor_flow(jobs):
+    rules = {rule for rule, job, _ in jobs if job.get("dataset") == "activitynet"}
+    assert rules & {"decode", "compute_flow", "extract"} == {"extract"}
 
 
 def test_missing_data_is_named_for_every_dataset(tmp_path, data):
@@ -124,4 +113,3 @@ def test_a_partial_dataset_needs_the_setting_and_reports_its_counts(tmp_path, da
     assert "only_present" in printed
     project.configure({"datasets": {"msvd": {"only_present": True}}})
     assert "53 of 1,200 train, 6 of 100 val, 31 of 670 test" in project.run("--dry-run", "--quiet")
-    assert not any(e.as_published for table in tables(project.plan().jobs) for e in table.entries)

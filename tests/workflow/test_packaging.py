@@ -64,6 +64,7 @@ def test_the_wheel_runs_the_demo_and_captions_a_real_clip(tmp_path, data):
     assert status == 0, printed[-6000:]
     assert str(CHECKOUT / "posvc") not in printed
     assert str(packages / "posvc/workflow/profiles/default") in printed
+    assert "train: XE" in printed  # the live view is part of the wheel
     assert (project.results("demo") / "report.html").exists()
 
     clip = data / "msvd/videos/jbzaMtPYtl8_48_58.avi"
@@ -80,7 +81,7 @@ def test_the_conda_environment_has_what_the_jobs_import():
         tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     )
     *programs, from_pip = yaml.safe_load((CHECKOUT / "envs/posvc.yaml").read_text())["dependencies"]
-    assert {name for name in needed if not name.startswith(("snakemake", "typer"))} <= set(
+    assert {name for name in needed if not name.startswith(("snakemake", "typer", "rich"))} <= set(
         from_pip["pip"]
     )
     assert any(program.startswith("openjdk") for program in programs)

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.models.example import blocks
 from tests.workflow.pretended import VIDEOS, pretended
 from tests.workflow.project import ImportingProject, copy_checkout, write_table
 
@@ -67,7 +68,8 @@ def reword_errors(project):
 
 def add_a_family_and_a_backbone_type(project):
     package = project.checkout / "posvc"
-    shutil.copytree(package / "models/sa_lstm", package / "models/other")
+    (package / "models/other").mkdir()
+    (package / "models/other/__init__.py").write_text(blocks("python")[0])
     shutil.copy(package / "backbones/timm_models.py", package / "backbones/other.py")
     for file, before, new in [
         ("families.py", r"BUILT_IN = \{", '"other": "posvc.models.other", '),

@@ -1,0 +1,163 @@
+"""What a user of Snakemake does by habit works as Snakemake's docs say."""
+
+import csv
+import re
+import shutil
+
+import pytest
+
+from tests.workflow.project import (
+    CHECKOUT,
+    ImportingProject,
+    Project,
+    copy_checkout,
+    own_dataset,
+    write_table,
+)
+
+AFTER_CAPTIONS = {"score": 2, "scoreboard": 1, "table": 1, "write_report": 1}
+NARROW_BEAM = {"datasets": {"mine": {"search": {"beam": 2}}}}
+
+OWN_RULE = """
+rule count_bytes:
+    input: rules.posvc_extract.output
+    output: "sizes/{dataset}/{variant}/{shard}.txt"
+    shell: "cat {input} | wc -c > {output}"
+"""
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in folder.rglob("*")}
+
+
+def test_a_dry_run_names_the_changed_setting_and_changes_no_result(project):
+    project.configure(NARROW_BEAM)
+    before = snapshot(project.folder / "results")
+    reasons = re.findall(r"reason: (.*)", project.run("--dry-run"))
+    assert "Params have changed" in reasons[0]
+    assert re.search(r"before: .*'beam': 5.* now: .*'beam': 2", reasons[0])
+    assert snapshot(project.folder / "results") == before
+
+
+def test_a_first_dry_run_writes_no_results(tmp_path):
+    assert Project(tmp_path, {}).pending()["train_xe"] == 2
+    assert not (tmp_path / "results").exists()
+
+
+def test_forcerun_reruns_a_rule_and_all_that_follows(project):
+    assert project.pending("--forcerun", "caption") == {"caption": 2, **AFTER_CAPTIONS}
+    forced = project.pending("--forcerun", "compute_flow")
+    assert (forced["compute_flow"], forced["extract"], forced["train_xe"]) == (2, 2, 2)
+
+
+def test_forceall_decodes_again_though_the_frames_are_gone(project):
+    shutil.rmtree(project.results("mine") / "frames")
+    assert project.pending() == {}
+    assert project.pending("--forceall")["decode"] == 4
+
+
+def test_until_stops_at_the_rule(project):
+    write_table(project.folder / "captions.csv", [f"v{n}" for n in range(8)], "a cat sleeps")
+    assert project.pending("--until", "vocabulary") == {"corpus": 1, "tag": 1, "vocabulary": 1}
+
+
+def test_touch_accepts_results_for_good(project):
+    project.configure(NARROW_BEAM)
+    project.run("--touch")
+    assert project.pending() == {}
+    shutil.rmtree(project.folder / ".snakemake")
+    assert project.pending() == {}
+
+
+def test_summary_says_which_files_are_out_of_date(project):
+    project.configure(NARROW_BEAM)
+    lines = [line for line in project.run("--summary").splitlines() if "\t" in line]
+    rows = {row["output_file"]: row for row in csv.DictReader(lines, delimiter="\t")}
+    model, text = "results/mine/models/gfn/seed-0", "results/mine/text/tagged.json"
+    assert (rows[model]["status"], rows[model]["plan"]) == ("params changed", "update pending")
+    assert (rows[text]["rule"], rows[text]["plan"]) == ("tag", "no update")
+
+
+def edges(graph):
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
+    return {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+
+
+def test_the_rule_graph_is_the_pipeline_and_the_docs_show_it(project):
+    found = edges(project.run("--rulegraph", "dot"))
+    stages = "decode compute_flow extract index_features train_pos train_xe publish caption score"
+    assert set(zip(stages.split(), stages.split()[1:], strict=False)) <= found
+    drawn = (CHECKOUT / "docs/rulegraph.svg").read_text()
+    assert all(f">{rule}<" in drawn for edge in found for rule in edge)
+
+
+@pytest.mark.parametrize("target", ["scores", "models", "tables"])
+def test_a_deleted_shard_is_made_again_for_any_later_target(project, target):
+    next(project.results("mine").glob("features/*/sequences-*")).unlink()
+    assert project.pending(target)["extract"] == 1
+
+
+def test_a_failed_job_runs_again_though_older_results_follow_it(project):
+    with (project.checkout / "posvc/metrics/scoring.py").open("a") as file:
+        file.write("raise ValueError\n")
+    status, printed = project.call(project.command("--keep-going"))
+    assert status == 1
+    assert "The traceback is in results/mine/logs/score/" in printed
+    assert project.pending() == AFTER_CAPTIONS
+
+
+def test_a_users_rule_takes_the_output_of_ours(project):
+    importing = ImportingProject(project.folder, project.config, project.checkout, rules=OWN_RULE)
+    maps = sorted(project.results("mine").glob("features/*/maps-*"))[0]
+    target = f"sizes/mine/{maps.parent.name}/{maps.stem.removeprefix('maps-')}.txt"
+    assert importing.pending(target) == {"count_bytes": 1}
+    maps.unlink()
+    assert importing.pending(target) == {"extract": 1, "count_bytes": 1}
+
+
+def test_every_rule_says_what_it_does(project):
+    listed = project.run("--list-rules")
+    source = "".join(path.read_text() for path in sorted((CHECKOUT / "rules").glob("*.smk")))
+    rules = re.findall(r"^rule (\w+):\n((?:    .*\n|\n)+)", source, re.M)
+    working = {name: body for name, body in rules if "script:" in body}
+    released = "fetch render_demo decode compute_flow extract index_features corpus tag vocabulary "
+    released += "train_pos train_xe train_scst publish caption score measure_tags measure_control "
+    assert set(working) >= set(f"{released} trace scoreboard table gallery write_report".split())
+    for name, body in working.items():
+        assert re.search(rf"^{name} \(\w", listed, re.M)
+        for directive in ("output", "params", "log", "benchmark", "conda", "threads", "resources"):
+            assert f"    {directive}:" in body, (name, directive)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
+def test_under_conda_a_changed_environment_reruns_its_jobs(tmp_path):
+    project = Project(tmp_path / "work", own_dataset(splits=["test"]), copy_checkout(tmp_path))
+    # With no Python of its own, it borrows ours, and is made in a moment.
+    environment = tmp_path / "envs/posvc.yaml"
+    environment.write_text("channels: [conda-forge]\ndependencies: [ca-certificates]\n")
+    project.environment["CONDA_DEFAULT_CHANNELS"] = "conda-forge"
+    (project.folder / "clips").mkdir()
+    for video in "abc":
+        (project.folder / "clips" / f"{video}.mp4").touch()
+    write_table(project.folder / "captions.csv", "abc")
+    wanted = "results/mine/text/tagged.json", "--sdm", "conda"
+    project.run(*wanted)
+    assert project.pending(*wanted) == {}
+    environment.write_text("channels: [conda-forge]\ndependencies: [ca-certificates, tzdata]\n")
+    assert project.pending(*wanted) == {"corpus": 1, "tag": 1}
+    assert "Software environment definition has changed" in project.run(*wanted, "--dry-run")
+
+
+def test_one_setting_sends_every_job_with_a_gpu_to_its_partition(tmp_path):
+    flow_on_the_cpu = {"msvd": {"format": "demo", "clips": 12, "flow": {"backend": "cpu"}}}
+    config = {"tables": "control,asgn-figure-3,gfn-2", "gpu_partition": "cards"}
+    project = Project(tmp_path, config | {"dataset": "demo,msvd", "datasets": flow_on_the_cpu})
+    printed = project.run("--dry-run", "--default-resources", "slurm_partition=plain")
+    jobs = re.findall(r"^rule (\w+):\n(?:.+\n)*?    resources: (.+)", printed, re.M)
+    places = {
+        (rule, "gpu=1" in asked, re.search(r"partition=(\w+)", asked)[1]) for rule, asked in jobs
+    }
+    assert {(gpu, partition) for _, gpu, partition in places} == {(True, "cards"), (False, "plain")}
+    assert len({rule for rule, gpu, _ in places if gpu}) == 9
+    assert ("compute_flow", False, "plain") in places
