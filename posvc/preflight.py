@@ -98,7 +98,7 @@ def _check_disk(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> No
     for rule, job in shards:
         made = dataset.variant(job.variant)
         needs[made] += share * footage.bytes_of(made)
-        files = dataset.plan.outputs(rule, **dict(job.items())).values()
+        files = dataset.plan.outputs(rule, job).values()
         stored += sum(file.stat().st_size for file in files if file.exists())
     fits, text = check_space(dataset.folder, needs, stored)
     if fits:

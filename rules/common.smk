@@ -2,34 +2,36 @@
 
 import atexit
 import os
+from operator import attrgetter
 from pathlib import Path
 
 from posvc import preflight
 from posvc.errors import plain_errors
+from posvc.files import digest
 from posvc.gpus import visible_gpus
-from posvc.plan.dataset import Plan
+from posvc.plan.dataset import Dataset, Plan
 from posvc.plan.fingerprints import Fingerprints, portable
-from posvc.plan.freshness import Freshness
 from posvc.plan.models import ModelQuestions, TextQuestions, TrainingQuestions
-from posvc.plan.reports import ReportQuestions, having
-from posvc.plan.stamps import MARKER, write_stamp
+from posvc.plan.reports import ReportQuestions
+from posvc.plan.stamps import MARKER, Stamps, write_stamp
 from posvc.plan.videos import VideoQuestions
 from posvc.report.summary import summarise
 from posvc.settings.load import NAME
 from posvc.settings.reading import read_yaml
-from snakemake_logger_plugin_posvc import end_view
+from posvc.upgrade import FirstRelease
+from snakemake_logger_plugin_posvc.view import end_view
 
 fingerprints = Fingerprints(Path(".snakemake/posvc/fingerprints.json").absolute())
 with plain_errors():
     for file in workflow.config_settings.configfiles:
         read_yaml(file)  # Snakemake's own reader lets a repeated key pass
     plan = Plan(config, rules, fingerprints)
-    freshness = Freshness(plan, workflow)
     if workflow.is_main_process:
         atexit.register(fingerprints.save)
         preflight.check_datasets(plan)
 
-videos, texts = VideoQuestions(plan, freshness), TextQuestions(plan)
+stamps = Stamps(plan, workflow, FirstRelease(plan).finished)
+videos, texts = VideoQuestions(plan, stamps), TextQuestions(plan)
 models, reports = ModelQuestions(plan), ReportQuestions(plan)
 
 # Jobs side by side use cores better than threads in one job do.
@@ -66,12 +68,12 @@ def outputs_of(patterns, question):
     return files
 
 
-def stored_shard(pattern, rule_name):
+def stored_shard(pattern, kind):
     """Input: the frames or flow that a job reads, or nothing if it makes them in memory."""
 
     @plain_errors()
     def files(wildcards):
-        if not (source := videos.stored_source(wildcards, rule_name)):
+        if not (source := videos.stored_source(wildcards, kind)):
             return []
         variant, overlook_date = source
         (file,) = expand(pattern, **{**dict(wildcards.items()), "variant": variant})
@@ -93,9 +95,32 @@ def model_files(training_rule):
     return [file for name, file in training_rule.output.items() if name != "stamp"]
 
 
-def tracked(question):
-    """Param: the planner's answer as plain data. The job reruns when it changes."""
-    return plain_errors()(lambda wildcards: portable(question(wildcards)))
+def having(field, runs):
+    """Question: those of the runs whose file `field` a job reads."""
+    return lambda wildcards: [
+        {"experiment": run.experiment, "seed": run.seed, "split": run.split}
+        for run in runs(wildcards)
+        if getattr(run, field)
+    ]
+
+
+def setting(key):
+    """Question: one of the dataset's settings."""
+    return lambda wildcards: attrgetter(key)(plan(wildcards).settings)
+
+
+def about(method, question):
+    """Question: what a method of the planner's Dataset says of another question's answer."""
+    return lambda wildcards: method(plan(wildcards), question(wildcards))
+
+
+def tracked(**questions):
+    """Param: the answers as plain data, by name. The job reruns when one of them changes."""
+    return plain_errors()(
+        lambda wildcards: portable(
+            {name: ask(wildcards) for name, ask in questions.items()}
+        )
+    )
 
 
 def untracked(question):
@@ -105,7 +130,7 @@ def untracked(question):
 
 def code_of(script):
     """Param: a fingerprint of a script and of all that it imports."""
-    return tracked(lambda wildcards: plan(wildcards).code(script))
+    return lambda wildcards: plan(wildcards).code(script)
 
 
 def stamp_check(rule_name, or_if=lambda wildcards: False):
@@ -113,9 +138,10 @@ def stamp_check(rule_name, or_if=lambda wildcards: False):
 
     @plain_errors()
     def marker(wildcards):
-        stale = freshness.snakemake_would_miss(rule_name, wildcards) or or_if(wildcards)
-        path = local(str(freshness.marker.renewed if stale else MARKER))
-        return path if stale else ancient(path)
+        if stamps.snakemake_would_miss(rule_name, wildcards) or or_if(wildcards):
+            stamps.renew_marker()
+            return local(str(MARKER))
+        return ancient(local(str(MARKER)))
 
     return marker
 
@@ -131,11 +157,13 @@ def one_gpu(needed=lambda wildcards: True):
     def count(wildcards):
         return int(plan.config.use_gpu and needed(wildcards))
 
-    def partition(wildcards):
+    def partition(wildcards, input, attempt, threads, rulename):
+        context = dict(input=input, attempt=attempt, threads=threads, rulename=rulename)
         if count(wildcards):
             return plan.config.gpu_partition
         usual = workflow.resource_settings.default_resources or {}
-        return usual["slurm_partition"].value if "slurm_partition" in usual else None
+        if "slurm_partition" in usual:
+            return usual["slurm_partition"].evaluate(wildcards, **context).value
 
     on_slurm = {"slurm_partition": partition} if plan.config.gpu_partition else {}
     return {"gpu": count, **on_slurm}
@@ -163,5 +191,5 @@ def finish_run():
     for job in workflow.dag.jobs:
         if job.rule.name == "scoreboard" and not workflow.touch:
             dataset, runs = plan(job.wildcards), reports.report_runs(job.wildcards)
-            files = Path(job.output.scores), runs, reports.references(dataset)
+            files = Path(job.output.scores), runs, reports.references(job.wildcards)
             print(f"\n{summarise(dataset.name, *files, dataset.folder)}\n", flush=True)

@@ -1,6 +1,13 @@
 # Captions, their scores, and the other measurements of a trained model.
 
 
+metrics, judge = setting("metrics"), setting("judge")
+clip_ids = lambda wildcards: [clip.id for clip in texts.clips(wildcards)]
+gallery_ids = lambda wildcards: [
+    each.clip for video in reports.gallery(wildcards) for each in video.segments
+]
+
+
 rule caption:
     """Caption every clip of a split."""
     input:
@@ -23,10 +30,12 @@ rule caption:
         mem_mb=doubling(8000),
         runtime=120,
     params:
-        settings=tracked(models.caption_settings),
-        code=tracked(models.code("caption")),
+        settings=tracked(
+            search=models.search, clips=lambda wildcards: digest(clip_ids(wildcards))
+        ),
+        code=models.code("caption"),
         search=untracked(models.search),
-        clips=untracked(texts.clip_ids),
+        clips=untracked(clip_ids),
     script:
         "../workflow_scripts/caption.py"
 
@@ -51,9 +60,14 @@ rule score:
         mem_mb=doubling(4000),
         runtime=60,
     params:
-        settings=tracked(texts.score_settings),
+        settings=tracked(
+            metrics=metrics,
+            metric_files=lambda wildcards: [
+                fingerprints.content(m.file) for m in metrics(wildcards)
+            ],
+        ),
         code=code_of("score"),
-        metrics=untracked(texts.metrics),
+        metrics=untracked(metrics),
     script:
         "../workflow_scripts/score.py"
 
@@ -82,7 +96,7 @@ rule measure_tags:
         mem_mb=doubling(8000),
         runtime=120,
     params:
-        code=tracked(models.code("measure_tags")),
+        code=models.code("measure_tags"),
     script:
         "../workflow_scripts/measure_tags.py"
 
@@ -94,7 +108,7 @@ rule measure_control:
         features=outputs_of(rules.index_features.output.index, models.features),
         references=rules.references.output.corpus,
         tagged=rules.tag_references.output.tagged,
-        judge=outputs_of(rules.fetch.output.receipt, models.judge_download),
+        judge=outputs_of(rules.fetch.output.receipt, about(Dataset.download, judge)),
         check=stamp_check("measure_control"),
     output:
         control="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.control.json",
@@ -112,10 +126,12 @@ rule measure_control:
         mem_mb=doubling(8000),
         runtime=480,
     params:
-        settings=tracked(models.control_settings),
-        code=tracked(models.code("measure_control")),
+        settings=tracked(
+            search=models.search, judge=about(Dataset.tagger_identity, judge)
+        ),
+        code=models.code("measure_control"),
         search=untracked(models.search),
-        judge=untracked(models.judge),
+        judge=untracked(judge),
     script:
         "../workflow_scripts/measure_control.py"
 
@@ -142,8 +158,8 @@ rule trace:
         mem_mb=doubling(8000),
         runtime=30,
     params:
-        settings=tracked(models.trace_settings),
-        code=tracked(models.code("trace")),
+        settings=tracked(search=models.search, clips=gallery_ids),
+        code=models.code("trace"),
         search=untracked(models.search),
     script:
         "../workflow_scripts/trace.py"

@@ -1,6 +1,14 @@
 # scores.csv, the tables and the report.
 
 
+filled_sheet = lambda wildcards: (
+    sheet := reports.table(wildcards).filled
+) and fingerprints.content(sheet)
+shown_flow = lambda wildcards: next(
+    (recipe.flow for recipe in plan(wildcards).study.recipes if recipe.flow), None
+)
+
+
 rule scoreboard:
     """List the scores of every selected experiment, seed and split."""
     input:
@@ -27,7 +35,7 @@ rule scoreboard:
         mem_mb=doubling(1000),
         runtime=30,
     params:
-        settings=tracked(reports.scoreboard_settings),
+        settings=tracked(runs=reports.scoreboard_runs),
         code=code_of("scoreboard"),
         runs=untracked(reports.scoreboard_runs),
     script:
@@ -76,7 +84,7 @@ rule table:
         mem_mb=doubling(4000),
         runtime=30,
     params:
-        settings=tracked(reports.table_settings),
+        settings=tracked(table=reports.table, filled_sheet=filled_sheet),
         code=code_of("table"),
         table=untracked(reports.table),
     script:
@@ -86,7 +94,7 @@ rule table:
 rule gallery:
     """Take small pictures of a few clips and of their flow."""
     input:
-        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        demo=outputs_of(rules.render_demo.output.videos, rendered),
         check=stamp_check("gallery"),
     output:
         gallery="results/{dataset}/gallery.json",
@@ -102,10 +110,10 @@ rule gallery:
         mem_mb=doubling(4000),
         runtime=60,
     params:
-        settings=tracked(reports.gallery_settings),
+        settings=tracked(videos=reports.gallery, flow=shown_flow),
         code=code_of("gallery"),
-        videos=untracked(reports.gallery_videos),
-        flow=untracked(reports.gallery_flow),
+        videos=untracked(reports.gallery),
+        flow=untracked(shown_flow),
     script:
         "../workflow_scripts/gallery.py"
 
@@ -148,8 +156,8 @@ rule write_report:
         mem_mb=doubling(4000),
         runtime=30,
     params:
-        settings=tracked(reports.report_settings),
-        code=tracked(reports.report_code),
+        settings=tracked(report=reports.report, tables=reports.tables),
+        code=reports.report_code,
         report=untracked(reports.report),
     script:
         "../workflow_scripts/write_report.py"

@@ -3,10 +3,18 @@
 from posvc.settings.video import FeatureRecipe
 from posvc.settings.video import FlowSettings, FrameRequest
 
+each_shard = lambda kind: each_dataset(
+    lambda dataset: [
+        {"variant": variant, "shard": shard}
+        for made, variant in dataset.variants.items()
+        for shard in dataset.shards
+        if isinstance(made, kind)
+    ]
+)
 # Snakemake remakes a deleted file only for a job that runs, so the later targets name these too.
 SHARDS = outputs_of(
     [rules.extract.output.sequences, rules.extract.output.maps],
-    lambda _: videos.all_shards(FeatureRecipe),
+    each_shard(FeatureRecipe),
 )
 INDEXES = outputs_of(
     rules.index_features.output.index,
@@ -37,17 +45,13 @@ rule downloads:
 rule frames:
     """Decoded frames, stored whatever `keep` says."""
     input:
-        outputs_of(
-            rules.decode.output.frames, lambda _: videos.all_shards(FrameRequest)
-        ),
+        outputs_of(rules.decode.output.frames, each_shard(FrameRequest)),
 
 
 rule flow:
     """TV-L1 flow, stored whatever `keep` says."""
     input:
-        outputs_of(
-            rules.compute_flow.output.flow, lambda _: videos.all_shards(FlowSettings)
-        ),
+        outputs_of(rules.compute_flow.output.flow, each_shard(FlowSettings)),
 
 
 rule features:

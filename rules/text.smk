@@ -2,6 +2,9 @@
 # so editing one of those trains nothing.
 
 
+tagger = setting("text.tagger")
+
+
 rule corpus:
     """Gather the clips and captions of the train and val splits."""
     input:
@@ -21,7 +24,7 @@ rule corpus:
         mem_mb=doubling(2000),
         runtime=30,
     params:
-        settings=tracked(texts.corpus_settings),
+        settings=tracked(captions=texts.captions),
         code=code_of("corpus"),
         clips=untracked(texts.clips),
     script:
@@ -32,7 +35,7 @@ rule tag:
     """Split those captions into words, and tag each word with its part of speech."""
     input:
         corpus=rules.corpus.output.corpus,
-        model=outputs_of(rules.fetch.output.receipt, texts.tagger_download),
+        model=outputs_of(rules.fetch.output.receipt, about(Dataset.download, tagger)),
         check=stamp_check("tag"),
     output:
         tagged="results/{dataset}/text/tagged.json",
@@ -49,9 +52,9 @@ rule tag:
         mem_mb=doubling(8000),
         runtime=240,
     params:
-        settings=tracked(texts.tag_settings),
+        settings=tracked(tagger=about(Dataset.tagger_identity, tagger)),
         code=code_of("tag"),
-        tagger=untracked(texts.tagger),
+        tagger=untracked(tagger),
     script:
         "../workflow_scripts/tag.py"
 
@@ -77,7 +80,7 @@ rule vocabulary:
         mem_mb=doubling(2000),
         runtime=30,
     params:
-        settings=tracked(texts.vocabulary_settings),
+        settings=tracked(min_count=setting("text.min_count")),
         code=code_of("vocabulary"),
     script:
         "../workflow_scripts/vocabulary.py"
@@ -102,7 +105,7 @@ rule references:
         mem_mb=doubling(2000),
         runtime=30,
     params:
-        settings=tracked(texts.corpus_settings),
+        settings=tracked(captions=texts.captions),
         code=code_of("corpus"),
         clips=untracked(texts.clips),
     script:
@@ -113,7 +116,7 @@ rule tag_references:
     """Tag those references, for the tables about tags and control."""
     input:
         corpus=rules.references.output.corpus,
-        model=outputs_of(rules.fetch.output.receipt, texts.tagger_download),
+        model=outputs_of(rules.fetch.output.receipt, about(Dataset.download, tagger)),
         check=stamp_check("tag_references"),
     output:
         tagged="results/{dataset}/text/{split}/tagged.json",
@@ -130,8 +133,8 @@ rule tag_references:
         mem_mb=doubling(8000),
         runtime=240,
     params:
-        settings=tracked(texts.tag_settings),
+        settings=tracked(tagger=about(Dataset.tagger_identity, tagger)),
         code=code_of("tag"),
-        tagger=untracked(texts.tagger),
+        tagger=untracked(tagger),
     script:
         "../workflow_scripts/tag.py"

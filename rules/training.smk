@@ -30,9 +30,14 @@ rule train_pos:
         mem_mb=doubling(16000),
         runtime=720,
     params:
-        settings=tracked(pos.settings),
-        code=tracked(pos.code),
+        settings=tracked(
+            recipe=pos.recipe,
+            max_words=setting("text.max_words"),
+            own_family=pos.own_family,
+        ),
+        code=pos.code,
         recipe=untracked(pos.recipe),
+        family=untracked(pos.family),
     script:
         "../workflow_scripts/train.py"
 
@@ -65,9 +70,14 @@ rule train_xe:
         mem_mb=doubling(16000),
         runtime=1440,
     params:
-        settings=tracked(xe.settings),
-        code=tracked(xe.code),
+        settings=tracked(
+            recipe=xe.recipe,
+            max_words=setting("text.max_words"),
+            own_family=xe.own_family,
+        ),
+        code=xe.code,
         recipe=untracked(xe.recipe),
+        family=untracked(xe.family),
     script:
         "../workflow_scripts/train.py"
 
@@ -100,9 +110,14 @@ rule train_scst:
         mem_mb=doubling(16000),
         runtime=1440,
     params:
-        settings=tracked(scst.settings),
-        code=tracked(scst.code),
+        settings=tracked(
+            recipe=scst.recipe,
+            max_words=setting("text.max_words"),
+            own_family=scst.own_family,
+        ),
+        code=scst.code,
         recipe=untracked(scst.recipe),
+        family=untracked(scst.family),
     script:
         "../workflow_scripts/train.py"
 
@@ -128,9 +143,9 @@ rule publish:
         mem_mb=doubling(1000),
         runtime=30,
     params:
-        settings=tracked(models.publish_settings),
+        settings=tracked(search=models.search, members=models.members),
         code=code_of("publish"),
         search=untracked(models.search),
-        backbones=untracked(models.backbones),
+        recipes=untracked(lambda wildcards: models.experiment(wildcards).features),
     script:
         "../workflow_scripts/publish.py"

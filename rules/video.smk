@@ -1,5 +1,7 @@
 # From videos to features. A job works on one shard of the videos, and computes only its new clips.
 
+rendered = lambda wildcards: [{}] if plan(wildcards).is_demo else []
+
 
 rule fetch:
     """Download a backbone's weights or a tagger's model, for nodes with no network."""
@@ -44,9 +46,9 @@ rule render_demo:
         mem_mb=doubling(2000),
         runtime=30,
     params:
-        settings=tracked(lambda wildcards: {"clips": plan(wildcards).settings.clips}),
+        settings=tracked(clips=setting("clips")),
         code=code_of("render_demo"),
-        source=untracked(lambda wildcards: plan(wildcards).settings.source),
+        source=untracked(setting("source")),
     script:
         "../workflow_scripts/render_demo.py"
 
@@ -76,7 +78,7 @@ rule keep_old_shard:
 rule decode:
     """Decode frames at a steady rate, or a few stills of each clip."""
     input:
-        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        demo=outputs_of(rules.render_demo.output.videos, rendered),
         old=ancient("results/{dataset}/frames/{variant}/.old-{shard}"),
         check=stamp_check("decode"),
     output:
@@ -94,7 +96,7 @@ rule decode:
         mem_mb=doubling(4000),
         runtime=480,
     params:
-        settings=tracked(videos.shard_settings),
+        settings=tracked(frames=videos.variant, videos=videos.contents),
         code=code_of("decode"),
         videos=untracked(videos.shard),
         request=untracked(videos.variant),
@@ -105,8 +107,8 @@ rule decode:
 rule compute_flow:
     """Compute TV-L1 flow from grey frames, stored or decoded on the way."""
     input:
-        frames=stored_shard(rules.decode.output.frames, "decode"),
-        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        frames=stored_shard(rules.decode.output.frames, "frames"),
+        demo=outputs_of(rules.render_demo.output.videos, rendered),
         old=ancient("results/{dataset}/flow/{variant}/.old-{shard}"),
         check=stamp_check("compute_flow"),
     output:
@@ -125,7 +127,7 @@ rule compute_flow:
         mem_mb=doubling(4000),
         runtime=1440,
     params:
-        settings=tracked(videos.shard_settings),
+        settings=tracked(flow=videos.variant, videos=videos.contents),
         code=code_of("compute_flow"),
         videos=untracked(videos.shard),
         flow=untracked(videos.variant),
@@ -137,10 +139,12 @@ rule compute_flow:
 rule extract:
     """Run a backbone over frames or flow, or import the user's own features."""
     input:
-        frames=stored_shard(rules.decode.output.frames, "decode"),
-        flow=stored_shard(rules.compute_flow.output.flow, "compute_flow"),
-        weights=outputs_of(rules.fetch.output.receipt, videos.weights),
-        demo=outputs_of(rules.render_demo.output.videos, videos.rendered),
+        frames=stored_shard(rules.decode.output.frames, "frames"),
+        flow=stored_shard(rules.compute_flow.output.flow, "flow"),
+        weights=outputs_of(
+            rules.fetch.output.receipt, about(Dataset.download, videos.variant)
+        ),
+        demo=outputs_of(rules.render_demo.output.videos, rendered),
         old=ancient("results/{dataset}/features/{variant}/.old-{shard}"),
         check=stamp_check("extract"),
     output:
@@ -160,8 +164,12 @@ rule extract:
         mem_mb=doubling(8000),
         runtime=720,
     params:
-        settings=tracked(videos.shard_settings),
-        code=tracked(videos.extract_code),
+        settings=tracked(
+            recipe=videos.variant,
+            backbone_files=about(Dataset.backbone_files, videos.variant),
+            videos=videos.contents,
+        ),
+        code=videos.extract_code,
         videos=untracked(videos.shard),
         recipe=untracked(videos.variant),
         backend_choice=untracked(videos.backend_choice),
@@ -190,9 +198,9 @@ rule index_features:
         mem_mb=doubling(2000),
         runtime=30,
     params:
-        settings=tracked(lambda wildcards: {"shards": videos.shards(wildcards)}),
+        settings=tracked(shards=videos.shards),
         code=code_of("index_features"),
         recipe=untracked(videos.variant),
-        bad_videos=untracked(lambda wildcards: plan(wildcards).settings.bad_videos),
+        bad_videos=untracked(setting("bad_videos")),
     script:
         "../workflow_scripts/index_features.py"

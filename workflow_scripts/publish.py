@@ -12,6 +12,6 @@ with running(snakemake) as job:
         publish,
         members=[list(files) for _, files in runs],
         search=job.params.search,
-        backbones=job.params.backbones,
+        backbones={recipe.name: recipe.backbone for recipe in job.params.recipes},
         folder=job.output.model,
     )

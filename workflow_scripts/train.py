@@ -9,6 +9,8 @@ with running(snakemake) as job:
     job.run(
         train,
         **job.params.recipe,
+        family=job.params.family,
+        provenance={"dataset": job.wildcards.dataset, "training": job.params.recipe["training"]},
         seed=int(job.wildcards.seed),
         max_words=job.params.settings["max_words"],
         corpus=job.input.corpus,

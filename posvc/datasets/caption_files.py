@@ -1,4 +1,4 @@
-"""Captions by clip from anybody's file: JSON, JSON lines, a table, or lines of id and caption."""
+"""CaptionsByClip by clip from anybody's file: JSON, JSON lines, a table, or lines of id and caption."""
 
 import io
 import re
@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from posvc.datasets.annotations import expecting, parse_json, read_text
-from posvc.datasets.rows import Header, find_header, rows_below, tab_records
+from posvc.datasets.rows import HeaderRow, find_header, rows_below, tab_records
 from posvc.datasets.videos import plain_path, without_suffix
 from posvc.errors import PosvcError
 
-Captions = dict[str, list[str]]
+CaptionsByClip = dict[str, list[str]]
 Record = Mapping[str, Any]
 
 # Names are compared in lower case, without their punctuation. A later group counts only if no
@@ -47,7 +47,7 @@ class Fields:
     options: tuple[str, str] | None = None
 
 
-def read_captions(path: Path, fields: Fields | None = None) -> Captions:
+def read_captions(path: Path, fields: Fields | None = None) -> CaptionsByClip:
     """By each id as it is written, in the file's order."""
     fields, text = fields or Fields(), read_text(path)
     if is_json(path, text):
@@ -62,12 +62,12 @@ def is_json(path: Path, text: str) -> bool:
     return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(text))
 
 
-def json_captions(path: Path, content: Any, fields: Fields) -> Captions:
+def json_captions(path: Path, content: Any, fields: Fields) -> CaptionsByClip:
     with expecting(path, _LAYOUT):
         return _grouped(_json_pairs(path, _unwrapped(content, fields), fields))
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> Captions:
+def _grouped(pairs: Iterable[tuple[str, str]]) -> CaptionsByClip:
     captions = defaultdict(list)
     for clip, caption in pairs:
         captions[clip].append(caption.strip())
@@ -134,7 +134,7 @@ def _is_header(names: list[str], fields: Fields) -> bool:
 
 
 def _table_pairs(
-    path: Path, lines: io.StringIO, header: Header, fields: Fields
+    path: Path, lines: io.StringIO, header: HeaderRow, fields: Fields
 ) -> Iterator[tuple[str, str]]:
     if set(_MICROSOFT_COLUMNS) <= set(header.names) and not (fields.id or fields.caption):
         # The English captions, verified or not: the verified ones alone would lose 60 clips.

@@ -15,7 +15,13 @@ from posvc.datasets.annotations import (
     read_text,
     require,
 )
-from posvc.datasets.caption_files import Captions, Fields, is_json, json_captions, read_captions
+from posvc.datasets.caption_files import (
+    CaptionsByClip,
+    Fields,
+    is_json,
+    json_captions,
+    read_captions,
+)
 from posvc.datasets.clips import SPLITS, Clip, Split
 from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
@@ -69,7 +75,7 @@ def _released(content: Any) -> Iterator[_Listed]:
         yield name, split, tuple(captions[name]), _seconds(video)
 
 
-def _unsplit(captions: Captions) -> Iterator[_Listed]:
+def _unsplit(captions: CaptionsByClip) -> Iterator[_Listed]:
     for written, sentences in captions.items():
         name = without_suffix(written)
         yield f"video{name}" if name.isdigit() else name, None, tuple(sentences), _MEAN_SECONDS

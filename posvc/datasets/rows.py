@@ -16,7 +16,7 @@ _MOST_TITLE_ROWS = 100
 _LARGEST_CELL = 2**31 - 1  # csv's own limit would report a long caption as a fault of the file
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     number: int
     delimiter: str
     names: list[str]  # in lower case
@@ -42,7 +42,7 @@ def read_rows(
     return rows_below(path, lines, header, required, optional)
 
 
-def find_header(lines: io.StringIO, is_header: Callable[[list[str]], bool]) -> Header | None:
+def find_header(lines: io.StringIO, is_header: Callable[[list[str]], bool]) -> HeaderRow | None:
     """The first row whose names pass, by any delimiter. `lines` is left just below it."""
     csv.field_size_limit(_LARGEST_CELL)
     for delimiter in _DELIMITERS:
@@ -54,12 +54,16 @@ def find_header(lines: io.StringIO, is_header: Callable[[list[str]], bool]) -> H
                 if is_header(names):
                     while not names[-1]:
                         names.pop()
-                    return Header(number, delimiter, names)
+                    return HeaderRow(number, delimiter, names)
     return None
 
 
 def rows_below(
-    path: Path, lines: io.StringIO, header: Header, required: Sequence[str], optional: Sequence[str]
+    path: Path,
+    lines: io.StringIO,
+    header: HeaderRow,
+    required: Sequence[str],
+    optional: Sequence[str],
 ) -> Iterator[Row]:
     number, delimiter, names = header
     columns = {name: names.index(name) for name in (*required, *optional) if name in names}

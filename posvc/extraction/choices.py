@@ -1,5 +1,6 @@
 """Choosing `auto` once for a dataset, so that nodes of different kinds never mix two ways."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def choose_once(
 ) -> str:
     """What the first job to get here resolved, provided that this machine can do it too."""
     with needing_room(path), FileLock(path.with_name(f".{path.name}.lock")):
-        if not path.exists():
+        if not _is_whole(path):
             # The CPU's choice would outlive the cure of the GPU.
             if fault := gpu_problem():
                 raise PosvcError(fault)
@@ -31,3 +32,12 @@ def choose_once(
             f"{name} in the config in place of auto, which computes all clips anew."
         )
     return choice
+
+
+def _is_whole(path: Path) -> bool:
+    """A damaged choice is made again. Should it differ, the index refuses the mixed shards."""
+    try:
+        json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return True

@@ -11,7 +11,7 @@ from typing import Any
 from posvc.datasets.clips import Clip, Video
 from posvc.datasets.contents import Contents, read_contents
 from posvc.files import digest
-from posvc.plan.fingerprints import Fingerprints, settings_digest
+from posvc.plan.fingerprints import Fingerprints, settings_digest, sources_of
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import Experiment, StageSettings
 from posvc.settings.load import Study, load_config, load_studies, workflow_folder
@@ -19,6 +19,7 @@ from posvc.settings.parse import pick
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 
 Wildcards = Any  # Snakemake's: each is an attribute, and a string
+Jobs = list[dict[str, Any]]  # the wildcards of other jobs, where they differ from the asking one's
 
 
 class Plan:
@@ -26,6 +27,7 @@ class Plan:
 
     def __init__(self, config: Mapping[str, Any], rules: Any, fingerprints: Fingerprints) -> None:
         self.config, self.rules, self.fingerprints = load_config(config), rules, fingerprints
+        self.scripts = workflow_folder() / "workflow_scripts"
         self.datasets = {study.name: Dataset(self, study) for study in load_studies(self.config)}
 
     def __call__(self, wildcards: Wildcards) -> "Dataset":
@@ -39,7 +41,9 @@ class Plan:
             found |= {job["download"]: each for each in wanted for job in dataset.download(each)}
         return found
 
-    def outputs(self, rule: str, **wildcards: object) -> dict[str, Path]:
+    def outputs(self, rule: str, job: Wildcards = None, **other: object) -> dict[str, Path]:
+        """Of the job of `rule` that has the wildcards of `job`, but for the `other` ones."""
+        wildcards = {**dict(job.items() if job else ()), **other}
         patterns = getattr(self.rules, rule).output.items()
         return {name: Path(str(pattern).format_map(wildcards)) for name, pattern in patterns}
 
@@ -83,10 +87,11 @@ class Dataset:
             shards[f"{zlib.crc32(video.id.encode()) % count:03}-of-{count:03}"].append(video)
         return dict(sorted(shards.items()))
 
-    def _footage(self, shard: str) -> tuple[list[Video], str]:
-        """A shard's videos with their contents, and one digest of them all."""
-        videos = self.with_content(pick(self.shards, shard, "shard"))
-        return videos, footage_digest(videos)
+    def _footage(self, shard: str, read: bool) -> tuple[list[Video], str]:
+        """A shard's videos, with their contents if they are `read`, and one digest of them all."""
+        videos = pick(self.shards, shard, "shard")
+        videos = self.with_content(videos) if read else videos
+        return videos, digest([(v.id, v.content, v.folder_fps, repr(v.segments)) for v in videos])
 
     def with_content(self, videos: Iterable[Video]) -> list[Video]:
         if self.is_demo:  # Its files may not exist yet, so their recipe counts.
@@ -105,7 +110,7 @@ class Dataset:
         path = tagger.local_path
         return [tagger.type, self.plan.fingerprints.content(path) if path else tagger.model]
 
-    def download(self, needed: FeatureRecipe | TaggerSettings) -> list[dict[str, str]]:
+    def download(self, needed: FeatureRecipe | TaggerSettings) -> Jobs:
         """The wildcards of the job that fetches weights or a tagger's model, if any is needed."""
         if isinstance(needed, TaggerSettings):
             name = f"{needed.type}-{settings_digest(self.tagger_identity(needed))}"
@@ -132,6 +137,9 @@ class Dataset:
     def variant(self, name: str) -> Any:
         named = {folder: settings for settings, folder in self.variants.items()}
         return pick(named, name, "folder", f"the work selected for {self.name}")
+
+    def features_of(self, experiment: Experiment) -> Jobs:
+        return [{"variant": self.variants[recipe]} for recipe in experiment.features]
 
     def last_run(self, experiment: Experiment) -> TrainingRun:
         run, features = None, [self.variants[recipe] for recipe in experiment.features]
@@ -165,10 +173,11 @@ class Dataset:
             if not self.plan.config.track_code and recorded.exists():
                 self._code[name] = recorded.read_text()
             else:
-                source = workflow_folder() / "workflow_scripts" / f"{script}.py"
+                source = self.plan.scripts / f"{script}.py"
                 self._code[name] = self.plan.fingerprints.code([source, *also], without)
         return {name: self._code[name]}
 
-
-def footage_digest(videos: Iterable[Video]) -> str:
-    return digest([(v.id, v.content, v.folder_fps, repr(v.segments)) for v in videos])
+    def family_code(self, script: str, experiment: Experiment) -> dict[str, str]:
+        own = experiment.family_file
+        sources = [own] if own else sources_of(experiment.family_code)
+        return self.code(script, experiment.family, sources)

@@ -16,7 +16,17 @@ T = TypeVar("T")
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # Settings count by their values, and the others compute nothing that is stored.
-UNTRACKED = ("settings", "errors", "files", "downloads", "gpus", "progress", "status", "plan")
+UNTRACKED: tuple[str, ...] = (
+    "settings",
+    "errors",
+    "files",
+    "downloads",
+    "gpus",
+    "progress",
+    "status",
+    "plan",
+)
+UNTRACKED += ("backbones.hub",)
 # Any prose in these is a message, wherever it is put together.
 VIDEO_CODE = ("video", "flow", "backbones", "extraction", "store")
 PROSE = re.compile(r"([A-Za-z']{2,},? ){3}|[a-z] .*\.$")
@@ -83,7 +93,7 @@ class Fingerprints:
             if (source := waiting.pop()) not in found:
                 found[source], imports = self.cached(summarise_code, source)
                 tracked = (name for name in imports if not f"{name}.".startswith(skipped))
-                waiting += filter(None, map(source_of, tracked))
+                waiting += [file for name in tracked for file in sources_of(name, "__init__.py")]
         return digest(sorted(found.values()))
 
 
@@ -92,9 +102,10 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
-def source_of(module: str) -> Path | None:
-    stem = PACKAGE.joinpath(*module.split(".")[1:])
-    return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
+def sources_of(module: str, pattern: str = "**/*.py") -> list[Path]:
+    """The file of one of our modules, or the files in one of our packages."""
+    stem = PACKAGE.parent.joinpath(*module.split("."))
+    return list(filter(Path.is_file, [stem.with_suffix(".py"), *stem.glob(pattern)]))
 
 
 def summarise_code(source: Path) -> tuple[str, list[str]]:

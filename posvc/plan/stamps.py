@@ -6,10 +6,11 @@ one marker as an input. The marker counts, and is renewed, only where a stamp sh
 cannot know. Everywhere else it is `ancient`, and Snakemake gives its own reasons.
 """
 
+import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,46 +23,72 @@ TRACKED = ("settings", "code")  # the params that decide a result
 EDITABLE = (".md", ".tex", ".csv", ".html")  # a user may have shortened these on purpose
 
 
-class Marker:
-    @cached_property
-    def id(self) -> str:
-        """Of this `.snakemake/`. Snakemake has a record of the jobs whose stamps bear it."""
-        if not (MARKER / "id").exists():
-            write_text(MARKER / "id", uuid.uuid4().hex)
-        return (MARKER / "id").read_text()
-
-    @cached_property
-    def renewed(self) -> Path:
-        MARKER.touch()
-        return MARKER
-
-
 def write_stamp(outputs: Any, params: Any, inputs: Any) -> None:
     """Each argument is one of Snakemake's named lists."""
-    path = Path(outputs["stamp"])
     for name, fingerprint in params.get("code", {}).items():
-        folder = next(parent for parent in path.parents if parent.name == ".stamps")
-        write_text(folder / "code" / name, fingerprint)
+        write_text(Path(outputs.stamp.rpartition(".stamps")[0], ".stamps/code", name), fingerprint)
     content = {
         "params": {name: params[name] for name in TRACKED if params.get(name)},
         "inputs": [name for name, files in inputs.items() if files],
         "sizes": {name: _size(Path(file)) for name, file in outputs.items() if name != "stamp"},
-        "records": Marker().id,
+        "records": _records(),
     }
-    write_versioned(path, "stamp", 1, content)
+    write_versioned(Path(outputs.stamp), "stamp", 1, content)
 
 
-def read_stamp(outputs: Mapping[str, Path]) -> dict[str, Any] | None:
-    with suppress(PosvcError):
-        return read_versioned(outputs["stamp"], "stamp", 1)
-    return None
+class Stamps:
+    """`workflow` is Snakemake's. `released` tells which jobs the first release has done."""
+
+    def __init__(self, plan: Any, workflow: Any, released: Callable[[str, Any], bool]) -> None:
+        self._plan, self.workflow, self._released = plan, workflow, released
+        self.renew_marker = cache(MARKER.touch)
+
+    def read(self, rule: str, job: Any) -> dict[str, Any] | None:
+        with suppress(PosvcError):
+            return read_versioned(self._plan.outputs(rule, job)["stamp"], "stamp", 1)
+        return None
+
+    def is_current(self, rule: str, job: Any) -> bool:
+        if stamp := self.read(rule, job):
+            params = getattr(self._plan.rules, rule).params
+            return bool(stamp["params"] == {n: params[n](job) for n in TRACKED if params.get(n)})
+        return self.workflow.is_main_process and self._released(rule, job)
+
+    def snakemake_would_miss(self, rule: str, job: Any) -> bool:
+        """Whether the job must run for a reason that Snakemake's own triggers cannot see."""
+        records, stamp = _records(), self.read(rule, job)
+        if not self.workflow.is_main_process:  # A job on a cluster does as it is told.
+            return False
+        watches_params = "PARAMS" in self._triggers  # The first release's profiles turn it off.
+        for name, path in self._plan.outputs(rule, job).items() if stamp else ():
+            whole = stamp["sizes"].get(name, 0) if stamp and path.suffix not in EDITABLE else 0
+            if path.exists() and _size(path) < whole:
+                return True
+        trusted = stamp and stamp["records"] == records and watches_params
+        return not trusted and not self.is_current(rule, job)
+
+    @cached_property
+    def _triggers(self) -> set[str]:
+        """Snakemake reruns all that is older than its script: after a reinstall, everything.
+
+        No rule can opt out of that, so the scripts, which count by fingerprint, are made old.
+        """
+        options = self.workflow.dag_settings
+        try:
+            for script in self._plan.scripts.glob("*.py"):
+                if script.stat().st_mtime > 1:
+                    os.utime(script, (1, 1))
+        except OSError:  # a read-only install
+            options.rerun_triggers = {t for t in options.rerun_triggers if t.name != "CODE"}
+        return {trigger.name for trigger in options.rerun_triggers}
 
 
-def is_damaged(outputs: Mapping[str, Path], stamp: Mapping[str, Any]) -> bool:
-    return any(
-        path.suffix not in EDITABLE and path.exists() and _size(path) < stamp["sizes"].get(name, 0)
-        for name, path in outputs.items()
-    )
+@cache
+def _records() -> str:
+    """An id of this `.snakemake/`. Snakemake has a record of the jobs whose stamps bear it."""
+    if not (MARKER / "id").exists():
+        write_text(MARKER / "id", uuid.uuid4().hex)
+    return (MARKER / "id").read_text()
 
 
 def _size(path: Path) -> int:

@@ -67,7 +67,9 @@ class Checkpoint:
                 torch.set_rng_state(file.get_tensor("random/cpu").clone())
                 if self.device.type == "cuda" and "random/cuda" in file.keys():  # noqa: SIM118
                     torch.cuda.set_rng_state(file.get_tensor("random/cuda").clone())
-        except (SafetensorError, KeyError, TypeError) as error:
+        except SafetensorError:
+            return Progress()  # It was cut short, which shows before any tensor is read.
+        except (KeyError, TypeError) as error:
             raise PosvcError(
                 f"The checkpoint {self.path} is damaged ({error}). Delete it to start afresh."
             ) from error

@@ -62,11 +62,11 @@ def test_a_checkpoint_under_another_key_is_not_resumed(toy, tmp_path):
     assert_same_run(changed, toy.train(tmp_path / "fresh", ASGN, "pos"))
 
 
-def test_a_damaged_checkpoint_is_named(toy, tmp_path):
+def test_a_truncated_checkpoint_starts_the_stage_afresh(toy, tmp_path):
     path = killed_run(toy, tmp_path / "pos")
     path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(PosvcError, match=r"checkpoint\.safetensors is damaged.*Delete it"):
-        toy.train(tmp_path / "pos", ASGN, "pos")
+    again = toy.train(tmp_path / "pos", ASGN, "pos")
+    assert_same_run(again, toy.train(tmp_path / "fresh", ASGN, "pos"))
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(toy, tmp_path):

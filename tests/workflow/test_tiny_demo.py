@@ -8,11 +8,11 @@ import time
 import pytest
 
 from tests.models.example import example_config
-from tests.workflow.project import BRIEF_TRAINING, FLOW_ONLY, POSVC, TINY_DEMO, Project
+from tests.workflow.project import FLOW_ONLY, POSVC, TINY_DEMO, Project
 
 METRIC = """
 def words(predictions, references):
-    return {clip: len(caption.split()) / 100 for clip, caption in predictions.items()}
+    return [len(caption.split()) / 100 for caption in predictions]
 """
 
 
@@ -27,7 +27,7 @@ def demo(tmp_path_factory):
     (folder / "metric.py").write_text(METRIC)
     own = {
         "custom_metrics": {"words": "metric.py:words"},
-        "training": {project.family: BRIEF_TRAINING["gfn"]},
+        "training": {project.family: {"xe": {"max_epochs": 1}}},
     }
     row = {"label": "Mine", "against": "gfn"}
     table = {"title": "Mine", "kind": "scores", "metrics": ["CIDEr", "words"]}

@@ -55,7 +55,7 @@ class FirstRelease:
                 source = {"format": "demo", "clips": dataset.settings.clips}
                 return self._digest(rule, {"source": source}, [], None)
             case "decode", (variant, shard):
-                videos, _ = dataset.footage(shard)
+                videos, _ = dataset.footage(shard, True)
                 files = "" if dataset.is_demo else digest([video.content for video in videos], 24)
                 reads = [key("render_demo")] if dataset.is_demo else []
                 arguments = {"request": dataset.variant(variant)}
