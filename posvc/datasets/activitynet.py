@@ -1,4 +1,4 @@
-"""ActivityNet CaptionsByClip (Krishna et al., 2017): each sentence describes one segment of a video."""
+"""ActivityNet Captions (Krishna et al., 2017): each sentence describes one segment of a video."""
 
 from collections import Counter
 from dataclasses import replace
@@ -44,7 +44,7 @@ def has_segments(content: Any) -> bool:
 def read_segments(path: Path, content: Any, split: Split) -> Annotations:
     clips, seconds = [], {}
     seen: Counter[str] = Counter()
-    with expecting(path, "an ActivityNet CaptionsByClip file"):
+    with expecting(path, "an ActivityNet Captions file"):
         for video, entry in content.items():
             seconds[video] = _time(entry["duration"])
             for (start, end), sentence in zip(entry["timestamps"], entry["sentences"], strict=True):

@@ -1,4 +1,4 @@
-"""CaptionsByClip by clip from anybody's file: JSON, JSON lines, a table, or lines of id and caption."""
+"""Captions by clip from anybody's file: JSON, JSON lines, a table, or lines of id and caption."""
 
 import io
 import re

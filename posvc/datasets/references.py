@@ -20,7 +20,7 @@ _SEGMENT_COLUMNS = {"video", "caption", "start", "end"}
 
 
 class References:
-    """CaptionsByClip by clip, and the other names under which this field's result files list a clip."""
+    """Captions by clip, and the other names under which this field's result files list a clip."""
 
     def __init__(
         self, captions: Mapping[str, Sequence[str]], vid_numbers: Mapping[str, str]
@@ -73,7 +73,7 @@ def _read_folder(folder: Path) -> References:
             numbers = msvd.vid_numbers(files[0].parent) or msvd.numbers_by_order(captions)
             return References(captions, numbers)
     raise PosvcError(
-        f"{folder} holds no whole annotations of MSVD, MSR-VTT or ActivityNet CaptionsByClip. Name the "
+        f"{folder} holds no whole annotations of MSVD, MSR-VTT or ActivityNet Captions. Name the "
         "file with the reference captions."
     )
 
