@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo test test-slow lint benchmark
+.PHONY: setup demo test test-slow fuzz lint benchmark rulegraph
 
 setup: $(INSTALLED)
 
@@ -22,12 +22,19 @@ test: setup
 test-slow: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow -n 2 --dist loadfile --durations 15
 
+fuzz: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/fuzz --hypothesis-profile long -n auto --maxprocesses 8
+
 lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
 
 benchmark: setup
 	$(BIN)/python -m benchmarks
+
+rulegraph: setup  # needs Graphviz
+	$(BIN)/snakemake --cores 1 --rulegraph dot --config tables=main,control,asgn-figure-3,gfn-2 | dot -Tsvg > docs/rulegraph.svg

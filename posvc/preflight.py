@@ -1,6 +1,9 @@
 """What a run checks before its first job, so that nothing fails hours later."""
 
+import gc
+import os
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -22,9 +25,17 @@ NAMED_VIDEOS = 3
 _held_locks: list[FileLock] = []
 
 
+def check_room() -> None:
+    """On a full disk, Snakemake would print a traceback for each line that it fails to log."""
+    with tempfile.TemporaryFile(dir=".", buffering=0) as file:
+        file.write(bytes(4096))
+        os.fsync(file.fileno())
+
+
 def check_datasets(plan: Plan) -> None:
     """Read every dataset before giving up, so that one message names all that is missing."""
     problems = []
+    gc.disable()  # Millions of captions are read, and none becomes garbage.
     for name, dataset in plan.datasets.items():
         try:
             for note in dataset.contents.notes:
@@ -35,6 +46,8 @@ def check_datasets(plan: Plan) -> None:
                 require_videos(name, dataset.settings, dataset.contents, video_problem)
         except PosvcError as error:
             problems.append(str(error))
+    gc.freeze()
+    gc.enable()
     if problems:
         raise PosvcError("\n\n".join(problems))
 

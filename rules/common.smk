@@ -28,6 +28,7 @@ with plain_errors():
     plan = Plan(config, rules, fingerprints)
     if workflow.is_main_process:
         atexit.register(fingerprints.save)
+        preflight.check_room()
         preflight.check_datasets(plan)
 
 stamps = Stamps(plan, workflow, FirstRelease(plan).finished)
@@ -157,13 +158,15 @@ def one_gpu(needed=lambda wildcards: True):
     def count(wildcards):
         return int(plan.config.use_gpu and needed(wildcards))
 
-    def partition(wildcards, input, attempt, threads, rulename):
-        context = dict(input=input, attempt=attempt, threads=threads, rulename=rulename)
+    def partition(wildcards, input, attempt, threads, async_run):
         if count(wildcards):
             return plan.config.gpu_partition
         usual = workflow.resource_settings.default_resources or {}
-        if "slurm_partition" in usual:
-            return usual["slurm_partition"].evaluate(wildcards, **context).value
+        if "slurm_partition" in usual:  # A rule's own resource hides the default.
+            job = dict(
+                input=input, attempt=attempt, threads=threads, async_run=async_run
+            )
+            return usual["slurm_partition"].evaluate(wildcards, **job).value
 
     on_slurm = {"slurm_partition": partition} if plan.config.gpu_partition else {}
     return {"gpu": count, **on_slurm}

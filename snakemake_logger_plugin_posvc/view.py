@@ -18,7 +18,7 @@ from posvc.errors import plain_errors
 from posvc.progress import WATCHED_VARIABLE, progress_file
 from posvc.status import STAGES, RunState, StageState, stored_runs
 
-SECONDS_APART = 1.0
+SECONDS_APART = 0.5
 LOG_SECONDS_APART = 60  # between lines about running stages, where there is no terminal
 UNSEEN_RULES = ("keep_old_shard", "total")
 TARGETS = "all downloads frames flow features tags models scores tables report".split()  # noqa: SIM905
@@ -40,9 +40,10 @@ class LiveView:
         self._dry_run, self._format, self._lock = settings.dryrun, format, threading.RLock()
         self._stream = sys.stdout if settings.stdout else sys.stderr
         self._quiet = {str(each).lower().rpartition(".")[2] for each in settings.quiet or ()}
+        self._quiet |= {"progress"} if "all" in self._quiet else set()
         self._as_usual = settings.dryrun or settings.verbose or settings.printshellcmds
         self._run: RunState | None = None
-        self.running: dict[str, StageState] = {}
+        self.running: dict[str, tuple[StageState, Any]] = {}
         self._live: Any = None
         self._told: dict[str, float] = {}
         self._stop = threading.Event()
@@ -75,13 +76,27 @@ class LiveView:
             if progress.is_file() and progress.stat().st_mtime < record.created:
                 progress.unlink()  # an earlier run's
             stage.start(str(record.jobid), str(progress))
-            self.running[str(record.jobid)] = stage
+            self.running[str(record.jobid)] = stage, record
             self._show()
         elif event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
             job = str(record.job_id if event == LogEvent.JOB_FINISHED else record.jobid)
             if job in self.running:
-                self.running.pop(job).end(job, succeeded=event == LogEvent.JOB_FINISHED)
+                self.running.pop(job)[0].end(job, succeeded=event == LogEvent.JOB_FINISHED)
                 self._show()
+
+    def catch_up(self) -> bool:
+        """Whether no job runs. With `--quiet progress`, only its benchmark tells that one ended."""
+        with self._lock:
+            for job, (stage, record) in list(self.running.items()):
+                with suppress(OSError, TypeError):
+                    if (
+                        "progress" in self._quiet
+                        and Path(record.benchmark).stat().st_mtime > record.created
+                    ):
+                        del self.running[job]
+                        stage.end(job, succeeded=True)
+            self._show()
+            return not self.running
 
     def _worth_telling(self, record: Any) -> str | None:
         event = getattr(record, "event", None)
@@ -110,8 +125,8 @@ class LiveView:
         while not self._stop.wait(SECONDS_APART):
             with self._lock:
                 if self._run and not self._stop.is_set():
+                    self.catch_up()
                     self._run.save()
-                    self._show()
 
     def _show(self) -> None:
         if not self._run or self._as_usual or "all" in self._quiet or self._stop.is_set():
@@ -165,9 +180,11 @@ class LiveView:
 
 def end_view() -> None:
     """Let the view catch up with a run that has succeeded, so that text can follow it."""
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + 1
     for view in _watching:
-        while view.running and time.monotonic() < deadline:  # Records reach it through a queue.
+        while (
+            not view.catch_up() and time.monotonic() < deadline
+        ):  # Records reach it through a queue.
             time.sleep(0.01)
         view.end()
 

@@ -77,6 +77,8 @@ def running(snakemake: Any) -> Iterator[Job]:
         if WATCHED_VARIABLE not in os.environ:  # or else the live view shows the end of the log
             print(f"posvc: {message}", file=terminal)
         sys.exit(f"\nposvc: {message}")
+    sys.stdout.flush()
+    os._exit(0)  # Every file is closed, and unloading torch would add a quarter of a second.
 
 
 def _paths(files: Any) -> SimpleNamespace:

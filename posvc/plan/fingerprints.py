@@ -76,11 +76,11 @@ class Fingerprints:
 
     def content(self, path: Path) -> str:
         """Of the bytes of a file, or of all the files in a folder."""
-        if path.is_dir():
-            files = filter(Path.is_file, path.rglob("*"))
-            return digest({str(file.relative_to(path)): self.content(file) for file in files}, 24)
         try:
             return self.cached(hash_file, path)
+        except IsADirectoryError:
+            files = filter(Path.is_file, path.rglob("*"))
+            return digest({str(file.relative_to(path)): self.content(file) for file in files}, 24)
         except OSError:
             return "unreadable"  # the job that needs the file says what is wrong with it
 

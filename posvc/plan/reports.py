@@ -28,7 +28,7 @@ class ReportQuestions:
     def table(self, job: Wildcards) -> TableJob:
         dataset, settings = self.plan(job), self.plan(job).settings
         table = pick(dataset.study.tables, job.table, "table", "the selection (tables=...)")
-        reads = ["captions" if table.kind == "study" else table.kind]
+        reads: list[str] = ["captions" if table.kind == "study" else table.kind]
         entries = tuple(Entry(tuple(self._runs(job, row, reads))) for row in table.rows)
         sheet = filled_sheet(dataset.folder, job.table)
         filled = sheet if table.kind == "study" and sheet.exists() else None
@@ -87,7 +87,8 @@ class ReportQuestions:
     def report_code(self, job: Wildcards) -> dict[str, str]:
         families = {e.family_code for e in self.plan(job).study.experiments.values()}
         texts = [file for family in families for file in sources_of(family, "*.txt")]
-        return self.plan(job).code("write_report", "", [*texts, *PACKAGE.glob("report/*/*.[hc]*")])
+        texts += PACKAGE.glob("report/templates/*")
+        return self.plan(job).code("write_report", also=texts)
 
     def _runs(self, job: Wildcards, name: str, reads: list[str], splits: Any = ()) -> list[Run]:
         runs, dataset = [], self.plan(job)

@@ -141,7 +141,7 @@ def test_a_bad_config_is_named_before_snakemake_trips_on_it(tmp_path, content, s
 
 
 def test_a_disk_that_is_full_while_planning_gets_a_plain_message(mine):
-    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    no_room = "import os\ndef fsync(_): raise OSError(28, 'No space left')\nos.fsync = fsync"
     (mine.folder / "sitecustomize.py").write_text(no_room)
     mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
     assert "is full" in mine.failure("tags")
