@@ -158,15 +158,17 @@ def one_gpu(needed=lambda wildcards: True):
     def count(wildcards):
         return int(plan.config.use_gpu and needed(wildcards))
 
-    def partition(wildcards, input, attempt, threads, async_run):
+    def partition(wildcards, input, attempt, threads, rulename, async_run):
         if count(wildcards):
             return plan.config.gpu_partition
         usual = workflow.resource_settings.default_resources or {}
         if "slurm_partition" in usual:  # A rule's own resource hides the default.
-            job = dict(
-                input=input, attempt=attempt, threads=threads, async_run=async_run
+            job = dict(input=input, attempt=attempt, threads=threads, rulename=rulename)
+            return (
+                usual["slurm_partition"]
+                .evaluate(wildcards, async_run=async_run, **job)
+                .value
             )
-            return usual["slurm_partition"].evaluate(wildcards, **job).value
 
     on_slurm = {"slurm_partition": partition} if plan.config.gpu_partition else {}
     return {"gpu": count, **on_slurm}

@@ -11,10 +11,12 @@ each_shard = lambda kind: each_dataset(
         if isinstance(made, kind)
     ]
 )
+for_each_feature_shard = lambda patterns: outputs_of(
+    patterns, each_shard(FeatureRecipe)
+)
 # Snakemake remakes a deleted file only for a job that runs, so the later targets name these too.
-SHARDS = outputs_of(
-    [rules.extract.output.sequences, rules.extract.output.maps],
-    each_shard(FeatureRecipe),
+SHARDS = for_each_feature_shard(
+    [rules.extract.output.sequences, rules.extract.output.maps]
 )
 INDEXES = outputs_of(
     rules.index_features.output.index,

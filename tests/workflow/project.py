@@ -111,15 +111,15 @@ class Project:
 class ImportingProject(Project):
     """The same, through a Snakefile of the user's that imports ours as a module."""
 
-    def __init__(self, folder, config, checkout=CHECKOUT, prefix=None, rules=""):
+    def __init__(self, folder, config, checkout=CHECKOUT, prefix=None):
         super().__init__(folder, config, checkout)
-        self.prefix, self.rules = prefix, rules
+        self.prefix = prefix
 
     def command(self, *arguments):
         (self.folder / "Snakefile").write_text(
             f"module posvc:\n    snakefile: {str(self.checkout / 'Snakefile')!r}\n"
             + (f"    prefix: {self.prefix!r}\n" if self.prefix else "")
-            + f"    config: config\n\nuse rule * from posvc as posvc_*\n\n{self.rules}"
+            + "    config: config\n\nuse rule * from posvc as posvc_*\n"
         )
         fixed = ["--cores", "2", "--configfile", "mine.yaml"]
         return [sys.executable, "-m", "snakemake", *arguments, *fixed]

@@ -3,27 +3,21 @@
 import csv
 import re
 import shutil
+import sys
 
 import pytest
 
 from tests.workflow.project import (
     CHECKOUT,
-    ImportingProject,
     Project,
     copy_checkout,
+    job_counts,
     own_dataset,
     write_table,
 )
 
 AFTER_CAPTIONS = {"score": 2, "scoreboard": 1, "table": 1, "write_report": 1}
 NARROW_BEAM = {"datasets": {"mine": {"search": {"beam": 2}}}}
-
-OWN_RULE = """
-rule count_bytes:
-    input: rules.posvc_extract.output
-    output: "sizes/{dataset}/{variant}/{shard}.txt"
-    shell: "cat {input} | wc -c > {output}"
-"""
 
 
 def snapshot(folder):
@@ -106,13 +100,21 @@ def test_a_failed_job_runs_again_though_older_results_follow_it(project):
     assert project.pending() == AFTER_CAPTIONS
 
 
-def test_a_users_rule_takes_the_output_of_ours(project):
-    importing = ImportingProject(project.folder, project.config, project.checkout, rules=OWN_RULE)
-    maps = sorted(project.results("mine").glob("features/*/maps-*"))[0]
-    target = f"sizes/mine/{maps.parent.name}/{maps.stem.removeprefix('maps-')}.txt"
-    assert importing.pending(target) == {"count_bytes": 1}
-    maps.unlink()
-    assert importing.pending(target) == {"extract": 1, "count_bytes": 1}
+def test_a_users_rule_takes_the_output_of_ours_as_the_docs_show(project):
+    (snakefile,) = re.findall(
+        "```python\n(.*?)```", (CHECKOUT / "docs/workflow.md").read_text(), re.S
+    )
+    (project.folder / "Snakefile").write_text(snakefile)
+    command = [sys.executable, "-m", "snakemake", "sizes", "-c2", "--configfile", "mine.yaml"]
+    status, printed = project.call(command)
+    assert status == 0, printed
+    assert job_counts(printed) == {"count_bytes": 4, "sizes": 1}
+    assert len(list(project.folder.glob("sizes/mine/*/*.txt"))) == 4
+
+    (project.folder / "Snakefile").write_text(snakefile.replace(".output.sequences", ".output"))
+    next(project.results("mine").glob("features/*/maps-*")).unlink()
+    planned = job_counts(project.call([*command, "--dry-run"])[1])
+    assert (planned["posvc_extract"], planned["count_bytes"]) == (1, 4)
 
 
 def test_every_rule_says_what_it_does(project):
@@ -150,7 +152,9 @@ def test_under_conda_a_changed_environment_reruns_its_jobs(tmp_path):
 
 
 def test_one_setting_sends_every_job_with_a_gpu_to_its_partition(tmp_path):
-    flow_on_the_cpu = {"msvd": {"format": "demo", "clips": 12, "flow": {"backend": "cpu"}}}
+    flow_on_the_cpu = {
+        "msvd": {"format": "demo", "clips": 12, "shards": 1, "flow": {"backend": "cpu"}}
+    }
     config = {"tables": "control,asgn-figure-3,gfn-2", "gpu_partition": "cards"}
     project = Project(tmp_path, config | {"dataset": "demo,msvd", "datasets": flow_on_the_cpu})
     printed = project.run("--dry-run", "--default-resources", "slurm_partition=plain")
