@@ -141,6 +141,7 @@ rule trace:
     input:
         model=rules.publish.output.model,
         features=outputs_of(rules.index_features.output.index, models.features),
+        tagger=outputs_of(rules.fetch.output.receipt, about(Dataset.download, tagger)),
         check=stamp_check("trace"),
     output:
         trace="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.trace.json",
@@ -158,8 +159,13 @@ rule trace:
         mem_mb=doubling(8000),
         runtime=30,
     params:
-        settings=tracked(search=models.search, clips=gallery_ids),
+        settings=tracked(
+            search=models.search,
+            clips=gallery_ids,
+            tagger=about(Dataset.tagger_identity, tagger),
+        ),
         code=models.code("trace"),
         search=untracked(models.search),
+        tagger=untracked(tagger),
     script:
         "../workflow_scripts/trace.py"

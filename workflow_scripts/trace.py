@@ -11,5 +11,6 @@ with running(snakemake) as job:
         features=job.input.features,
         clips=job.params.settings["clips"],
         search=job.params.search,
+        tagger=job.params.tagger,
         output=job.output.trace,
     )

@@ -1,9 +1,9 @@
 """How well a model predicts the tag of the next word (ASGN's Figure 3)."""
 
 from collections.abc import Iterator, Sequence
+from operator import eq
 from pathlib import Path
 
-import numpy as np
 import torch
 from pycocoevalcap.bleu.bleu import Bleu
 
@@ -13,17 +13,20 @@ from posvc.files import write_versioned
 from posvc.inference.examples import Examples, captions_of, tagged_splits
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import TrainedModel, load_model
+from posvc.models.batch import Captions, Videos
+from posvc.search.simple import greedy
 
 TAG_ACCURACY_VERSION = 1
 CAPTIONS_PER_BATCH = 512
 
-Pair = tuple[list[int], list[int]]  # a caption's predicted tags, and its own
+Tags = list[int]  # of one caption, the closing one too
+Pair = tuple[Tags, Sequence[Tags]]  # predicted tags, and those of the references to compare with
 
 
 def measure_tags(
     model: Path, corpus: Path, tagged: Path, features: Sequence[Path], split: Split, output: Path
 ) -> None:
-    """Predict each tag of each reference, the closing one too, from what comes before it."""
+    """Predict tags from the references' words and, under `own_words`, from the model's own."""
     trained = load_model(model, trust_code=True)
     if not trained.model.pos_modules():
         raise PosvcError(f"{model} predicts no tags. Choose an experiment that has a POS stage.")
@@ -31,30 +34,51 @@ def measure_tags(
     (captions,) = tagged_splits(corpus, tagged, source, [split])
     limit = trained.recipe.max_words
     examples = Examples.encode(captions, trained.vocabulary, trained.model, limit)
-    scores = tag_scores(list(_predict(trained, source, examples)))
+    scores: dict[str, object] = {**tag_scores(list(_from_references(trained, source, examples)))}
+    if trained.recipe.stage != "pos":  # which writes no words
+        scores["own_words"] = tag_scores(list(_from_own_words(trained, source, examples)))
     facts = {"split": split, "stage": trained.recipe.stage, "clips": len(captions)}
     write_versioned(output, "tag-accuracy", TAG_ACCURACY_VERSION, {**facts, **scores})
 
 
 def tag_scores(pairs: Sequence[Pair]) -> dict[str, float]:
-    """Accuracy over positions, and corpus BLEU with each caption's own tags as its reference."""
-    predicted, expected = zip(*pairs, strict=True)
-    bleu, _ = Bleu(4).compute_score(_sentences(expected), _sentences(predicted), verbose=0)
+    """Accuracy over every position of every reference, and corpus BLEU."""
+    right = sum(sum(map(eq, predicted, tags)) for predicted, expected in pairs for tags in expected)
+    references = {index: list(map(_text, expected)) for index, (_, expected) in enumerate(pairs)}
+    candidates = {index: [_text(predicted)] for index, (predicted, _) in enumerate(pairs)}
+    bleu, _ = Bleu(4).compute_score(references, candidates, verbose=0)
     return {
-        "accuracy": float(np.mean(np.concatenate(predicted) == np.concatenate(expected))),
+        "accuracy": right / sum(len(tags) for _, expected in pairs for tags in expected),
         **{f"Bleu_{order}": bleu[order - 1] for order in (2, 3, 4)},
     }
 
 
-@torch.no_grad()
-def _predict(trained: TrainedModel, source: FeatureStreams, examples: Examples) -> Iterator[Pair]:
+def _from_references(
+    trained: TrainedModel, source: FeatureStreams, examples: Examples
+) -> Iterator[Pair]:
     for groups in examples.in_order(CAPTIONS_PER_BATCH):
         videos = source.videos([group.clip for group in groups]).to(trained.device)
-        logits = trained.model.tag_logits(videos, captions_of(groups).to(trained.device))
-        expected = [example.tags for group in groups for example in group.examples]
-        predicted = logits.argmax(-1).cpu().split([len(tags) for tags in expected])
-        yield from zip((tags.tolist() for tags in predicted), expected, strict=True)
+        expected = ([example.tags] for group in groups for example in group.examples)
+        yield from zip(_likeliest(trained, videos, captions_of(groups)), expected, strict=True)
 
 
-def _sentences(rows: Sequence[list[int]]) -> dict[int, list[str]]:
-    return {index: [" ".join(map(str, tags))] for index, tags in enumerate(rows)}
+@torch.no_grad()
+def _from_own_words(
+    trained: TrainedModel, source: FeatureStreams, examples: Examples
+) -> Iterator[Pair]:
+    """With a beam of 1, as in the paper, and against all of a clip's references."""
+    for clips, videos in source.batches(list(examples.by_clip), trained.device):
+        words = greedy(trained.model.decoder(videos), trained.recipe.max_words)
+        predicted = _likeliest(trained, videos, Captions.of(range(len(clips)), words))
+        expected = ([example.tags for example in examples.by_clip[clip]] for clip in clips)
+        yield from zip(predicted, expected, strict=True)
+
+
+@torch.no_grad()
+def _likeliest(trained: TrainedModel, videos: Videos, captions: Captions) -> list[Tags]:
+    tags = trained.model.tag_logits(videos, captions.to(trained.device)).argmax(-1).cpu()
+    return [each.tolist() for each in tags.split(captions.lengths.tolist())]
+
+
+def _text(tags: Tags) -> str:
+    return " ".join(map(str, tags))

@@ -9,7 +9,9 @@ from posvc.files import write_versioned
 from posvc.inference.captions import Sentence, caption_videos, trace_caption
 from posvc.inference.folder import TrainedModel, load_models
 from posvc.models.batch import Videos
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
+from posvc.text.taggers import load_tagger
 
 TRACES_VERSION = 1
 
@@ -20,8 +22,9 @@ def trace_clips(
     clips: Sequence[str],
     search: SearchSettings,
     output: Path,
+    tagger: TaggerSettings | None = None,
 ) -> None:
-    """Clips with no features are left out."""
+    """Clips with no features are left out. Signals over tags get `tagger`'s as `real_tags`."""
     (trained,) = load_models([model], trust_code=True)
     source = trained.open_features(features)
     traces = {}
@@ -29,6 +32,11 @@ def trace_clips(
         video = source.videos([clip]).to(trained.device)
         ((caption,),) = caption_videos([trained.model], trained.vocabulary, video, search)
         traces[clip] = describe_caption(trained, video, caption)
+    tags = trained.model.tags
+    if tagger and tags and any(signal.over == "tags" for signal in trained.family.signals):
+        tagged = load_tagger(tagger).tag(trace["words"] for trace in traces.values())
+        for trace, real in zip(traces.values(), tagged, strict=True):
+            trace["real_tags"] = list(tags.of(real))
     write_versioned(output, "traces", TRACES_VERSION, {"clips": traces})
 
 

@@ -5,9 +5,9 @@ all of them, W words in the vocabulary.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,23 @@ class TagSet:
     names: tuple[str, ...]
     end: int  # the tag of the word EOS
     of: Callable[[TaggedCaption], Sequence[str]]
+
+
+class Probe(NamedTuple):
+    """A batch of validation references, for `CaptionModel.diagnose`."""
+
+    captions: Captions
+    videos: Videos
+    other_videos: Videos  # another clip's in place of each
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """A figure that tells whether a part of a trained model does its job."""
+
+    title: str
+    value: float
+    about: str
 
 
 class Decoder(Protocol):
@@ -93,6 +110,10 @@ class CaptionModel(nn.Module, ABC):
     def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         """What the model did at each word: its family's signals by name, each (N, L, ...)."""
         return {}
+
+    def diagnose(self, probes: Iterable[Probe]) -> Iterable[Diagnostic]:
+        """Called when a stage that writes captions ends. The report shows the figures."""
+        return ()
 
     def tag_logits(self, videos: Videos, captions: Captions) -> Tensor:
         """For a POS stage: teacher-forced (M, tags), for `captions.tags[captions.mask]`."""

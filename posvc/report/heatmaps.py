@@ -23,6 +23,7 @@ class Heatmap:
 @dataclass(frozen=True)
 class WordPictures:
     words: Sequence[str]
+    real_tags: Sequence[str]  # a tagger's, of the whole caption; empty if none has read it
     heatmaps: list[Heatmap]
 
 
@@ -30,7 +31,7 @@ def word_pictures(trace: Mapping[str, Any]) -> WordPictures:
     """`trace` is one clip's entry in a traces file, which describes its own signals."""
     signals = [Signal(**described) for described in trace["signals"]]
     heatmaps = [_heatmap(signal, trace) for signal in signals if trace.get(signal.name)]
-    return WordPictures(trace["words"], heatmaps)
+    return WordPictures(trace["words"], trace.get("real_tags", ()), heatmaps)
 
 
 def _heatmap(signal: Signal, trace: Mapping[str, Any]) -> Heatmap:

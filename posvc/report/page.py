@@ -14,6 +14,7 @@ from posvc.files import read_versioned, write_text
 from posvc.models.family import load_family
 from posvc.models.recipe import stored_family
 from posvc.report import curves
+from posvc.report.diagnostics import diagnoses
 from posvc.report.gallery import Strip, clip_strip, data_address, read_strips
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.inputs import ReportJob, Run
@@ -54,6 +55,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         scores=score_rows([run for run in job.runs if run.scores]),
         cards=_cards(clips, read_strips(job.gallery), [runs[0] for runs in experiments.values()]),
         charts={name: curves.experiment_charts(runs) for name, runs in experiments.items()},
+        diagnoses=diagnoses(experiments),
         plot=(curves.WIDTH, curves.HEIGHT),
         times=[stage_time(timing) for timing in job.timings if timing.files],
         models=[describe(runs) for runs in experiments.values()],

@@ -18,6 +18,7 @@ from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
 from posvc.training.allocator import keep_freed_memory
+from posvc.training.diagnosis import diagnose
 from posvc.training.history import read_history, write_history
 from posvc.training.loop import Trainer
 from posvc.training.objectives import OBJECTIVES
@@ -83,6 +84,7 @@ def train(
         "seconds": progress.seconds,
         "device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu",
         "points": [point._asdict() for point in progress.points],
+        "diagnostics": diagnose(objective),
     }
     write_history(output, [*(read_history(start) if start else []), summary])
     save_model(output, network.state_dict(), counted, recipe, source)

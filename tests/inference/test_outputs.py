@@ -12,8 +12,9 @@ from posvc.inference import features
 from posvc.inference.captions import caption_split
 from posvc.inference.tag_accuracy import measure_tags, tag_scores
 from posvc.inference.traces import trace_clips
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
-from tests.training.toy import MODELS
+from tests.training.toy import MODELS, stages_of
 
 SEARCH = SearchSettings(beam=3, max_words=8)
 
@@ -85,9 +86,33 @@ def test_traces_have_a_row_for_each_word_of_the_caption(
 def test_tag_accuracy_survives_the_second_stage(measure):
     before, after = measure("asgn-pos"), measure("asgn")
     assert (before.pop("stage"), after.pop("stage")) == ("pos", "xe")
-    assert before == after
+    assert after.pop("own_words") and before == after
     # Of each clip's 24 tags, two cannot be known: no article, and an adjective.
     assert 0.8 < after["accuracy"] <= 22 / 24
+
+
+def test_tags_are_also_predicted_from_the_models_own_words(measure):
+    # It writes "a cat is eating": all 5 tags of three references, the first of "a small cat is
+    # eating", and none of "cat eating".
+    expected = {"accuracy": 16 / 24, "Bleu_2": 1, "Bleu_3": 1, "Bleu_4": 1}
+    assert measure("asgn")["own_words"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "real"), [("asgn", "DET NOUN AUX VERB"), ("gfn", "")])
+def test_pictures_over_tags_get_the_captions_real_tags(toy, trained, tmp_path, name, real):
+    output, tagger = tmp_path / "traces.json", TaggerSettings("textblob")
+    trace_clips(trained[name], toy.features, ["cat-eating-5"], SEARCH, output, tagger)
+    (trace,) = read_versioned(output, "traces", 1)["clips"].values()
+    assert trace.get("real_tags", []) == real.split()
+
+
+def test_a_run_records_its_familys_diagnostics(trained, measure):
+    pos, xe = (stage["diagnostics"] for stage in stages_of(trained["asgn"]))
+    found = {each["title"]: each["value"] for each in xe}
+    assert found["Guider's accuracy, the clip's video"] == measure("asgn")["accuracy"]
+    assert found["Attention by content"] > 0, "each clip was swapped for itself"
+    assert "Gap of the gate" in found
+    assert pos == stages_of(trained["gfn"])[-1]["diagnostics"] == []
 
 
 def test_a_model_with_no_guider_has_no_tag_accuracy(measure):
@@ -96,7 +121,7 @@ def test_a_model_with_no_guider_has_no_tag_accuracy(measure):
 
 
 def test_tag_scores_of_a_worked_example():
-    pairs = [([1, 2, 3, 4, 5], [1, 2, 3, 4, 6]), ([2, 1, 3], [1, 2, 3])]
+    pairs = [([1, 2, 3, 4, 5], [[1, 2, 3, 4, 6]]), ([2, 1, 3], [[1, 2, 3]])]
     precisions = [7 / 8, 3 / 6, 2 / 4, 1 / 2]
     bleu = {f"Bleu_{n}": math.prod(precisions[:n]) ** (1 / n) for n in (2, 3, 4)}
     assert tag_scores(pairs) == pytest.approx({"accuracy": 5 / 8, **bleu})

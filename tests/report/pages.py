@@ -27,6 +27,7 @@ ASGN_TRACE = {
     "signals": list(map(asdict, asgn.FAMILY.signals)),
     "words": ["a", AWKWARD[2]],
     "tags": ["DET", "NOUN"],
+    "real_tags": ["NOUN", "NOUN"],
     "tag_names": ["DET", "NOUN"],
     "tag_probabilities": [[0.9, 0.1], [0.3, 0.7]],
     "module_activations": [[4.0, 1.0], [0.0, 2.0]],

@@ -9,11 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posvc.files import write_versioned
 from posvc.models.family import Signal
 from posvc.report.curves import Axis
 from posvc.report.gallery import clip_strip
-from tests.report.pages import GFN_TRACE, Page, make_report
-from tests.report.results import AWKWARD
+from posvc.report.stored import read_stages
+from tests.report.pages import GFN_TRACE, Page, make_report, report_of
+from tests.report.results import AWKWARD, Results
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,29 @@ def test_per_word_pictures_show_the_traces(page):
     regions = [0.5, 0.5, 1, 0]
     assert page.shades == attention + probabilities + activations + gate + regions
     assert page.text.count("Attention over time") == 1
+
+
+def test_each_words_real_tag_is_named_and_its_cells_are_outlined(page):
+    outlined = [found["title"] for _, found in page.elements if found.get("class") == "real"]
+    assert outlined == ["0.100", "0.700", "1.000", "2.000"]
+    assert "a NOUN 0.25" in page.text
+
+
+def test_diagnostics_are_averaged_over_seeds_and_shown_where_there_are_any(tmp_path, page):
+    def diagnosed(name, seed, **values):
+        run = results.run(name, seed=seed)
+        *earlier, last = read_stages(run.models[0])
+        found = [{"title": t, "value": v, "about": AWKWARD[0]} for t, v in values.items()]
+        stages = [*earlier, last | {"diagnostics": found}]
+        write_versioned(run.models[0] / "history.json", "history", 1, {"stages": stages})
+        return run
+
+    results = Results(tmp_path)
+    runs = [diagnosed("a", 0, Gap=0.2), diagnosed("a", 1, Gap=0.4), diagnosed("b", 0, Peak=0.5)]
+    results.table({"kind": "scores", "metrics": ["CIDEr"], "rows": {"b": {"label": "B"}}}, runs[2:])
+    text = Page(report_of(results, runs).read_text("utf-8")).text
+    assert f"Gap Peak a 0.300 ± 0.141 n/a b n/a 0.500 Gap; Peak: {AWKWARD[0]}" in text
+    assert "Diagnostics" not in page.text
 
 
 def test_a_trace_of_the_first_release_is_drawn_alike(tmp_path, page):

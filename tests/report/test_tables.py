@@ -156,6 +156,16 @@ def test_tag_accuracy_is_a_table_and_a_picture(results):
     assert np.sort(bars) / bars.max() == pytest.approx(np.array([30, 40, 50, 70]) / 70, abs=0.02)
 
 
+def test_tags_from_the_models_own_words_get_a_line_of_their_own(results):
+    path, scores = results.folder / "tags.json", {"Bleu_2": 0.5, "Bleu_3": 0.4, "Bleu_4": 0.3}
+    figures = {"clips": 30, "accuracy": 0.6, **scores, "own_words": {"accuracy": 0.25, **scores}}
+    write_versioned(path, "tag-accuracy", 1, figures)
+    runs = [results.run("asgn", tags=path)]
+    table = results.table({"kind": "tags", "rows": {"asgn": {"label": "A"}}}, runs)
+    accuracies = [(line.label, line.cells[0].value) for line in table.lines]
+    assert accuracies == [("A", 60), ("A, on its own words", 25)]
+
+
 def test_control_names_its_judge_and_lists_each_request(results):
     template = ControlRow("ART NOUN", "template", False, 0.5, 0.75, 0.4, 0.1, 0.9)
     rows = (

@@ -4,7 +4,7 @@ Shapes: V videos, N captions of at most L positions, K captions per video, S = 1
 W words in the vocabulary.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,13 +12,22 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.asgn.describer import Describer
+from posvc.models.asgn.diagnosis import diagnostics
 from posvc.models.asgn.encoder import TAGS, PosModules
 from posvc.models.asgn.graphs import Replay
 from posvc.models.asgn.guider import Guider
 from posvc.models.asgn.recurrent import SteppingLstm
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
-from posvc.models.interface import CaptionModel, ModelDecoder, TagSet, Tensors, scheduled_inputs
+from posvc.models.interface import (
+    CaptionModel,
+    Diagnostic,
+    ModelDecoder,
+    Probe,
+    TagSet,
+    Tensors,
+    scheduled_inputs,
+)
 from posvc.text.tagsets import ASGN_END, ASGN_TAGS
 
 
@@ -126,6 +135,21 @@ class Asgn(CaptionModel):
         }
         return trace if self.guider is None else {**trace, "tag_probabilities": tags}
 
+    def diagnose(self, probes: Iterable[Probe]) -> Iterable[Diagnostic]:
+        if self.guider is None:
+            return ()
+        tags, own, swapped = [], [], []
+        for captions, videos, other_videos in probes:
+            assert captions.tags is not None
+            tags.append(captions.tags[captions.mask])
+            own.append(self._signals(videos, captions))
+            swapped.append(self._signals(other_videos, captions))
+        return diagnostics(torch.cat(tags), _joined(own), _joined(swapped))
+
+    def _signals(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
+        """The trace without its padding: each (M, ...)."""
+        return {name: rows[captions.mask] for name, rows in self.trace(videos, captions).items()}
+
     def _tags(self, videos: Videos, video: Tensor, previous: Tensor) -> Tensor:
         """p_t for whole captions, (N, L, S)."""
         if self.guider is None:
@@ -156,3 +180,7 @@ class Asgn(CaptionModel):
         word_state = self.word_lstm.step(self.embed(previous), (state[2], state[3]))
         own = self.describer.step(context, tags, self.dropout(word_state[0]), own)
         return self.classify(self.dropout(own[0])), (*own, *word_state, *guider_state)
+
+
+def _joined(batches: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: torch.cat([batch[name] for batch in batches]) for name in batches[0]}

@@ -31,6 +31,11 @@ TAG_NOTE = (
     "Each tag is predicted from a reference's words so far, by the finished model. Accuracy and "
     "BLEU (x 100) compare the predicted tags with that reference's own."
 )
+OWN_WORDS_NOTE = (
+    "On its own words, the model writes its greedy caption and predicts each tag from that. "
+    "Accuracy compares those tags with each of the clip's references, position by position, and "
+    "BLEU with all of them at once, which is easier than with one."
+)
 CONTROL_COLUMNS = ("Exact match", "Edit distance", "CIDEr", "CIDEr, shuffled", "Diversity")
 CONTROL_NOTE = (
     "Exact match is the per cent of captions with the requested tags, and edit distance is counted "
@@ -106,16 +111,22 @@ def _test_line(job: TableJob, name: str, base: str, seeds: Mapping[str, Sequence
 
 
 def tag_table(job: TableJob, picture: Path) -> Table:
-    lines = []
+    lines, notes = [], {TAG_NOTE: None}
     for entry in job.entries:
         seeds = [read_versioned(run.file("tags"), "tag-accuracy", 1) for run in entry.runs]
-        cells = [
-            Cell.over_seeds([100 * seed[key] for seed in seeds]) for key in TAG_COLUMNS.values()
-        ]
-        lines.append(measured_line(job, entry, cells, seeds[0]["clips"]))
-    table = assemble(job, list(TAG_COLUMNS), lines, [TAG_NOTE])
+        line = measured_line(job, entry, _tag_cells(seeds), seeds[0]["clips"])
+        lines.append(line)
+        if all("own_words" in seed for seed in seeds):  # The first release's files lack it.
+            cells = _tag_cells([seed["own_words"] for seed in seeds])
+            lines.append(replace(line, label=f"{line.label}, on its own words", cells=cells))
+            notes[OWN_WORDS_NOTE] = None
+    table = assemble(job, list(TAG_COLUMNS), lines, list(notes))
     _draw(table, picture)
     return replace(table, figure=picture.name)
+
+
+def _tag_cells(seeds: Sequence[Mapping[str, float]]) -> tuple[Cell, ...]:
+    return tuple(Cell.over_seeds([100 * s[key] for s in seeds]) for key in TAG_COLUMNS.values())
 
 
 def _draw(table: Table, picture: Path) -> None:
