@@ -19,7 +19,8 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("split")
     options = parser.parse_args()
-    references = {c.id: c.captions for c in read_corpus(options.results / "text" / "corpus.json")}
+    corpus = options.results / "text" / options.split / "corpus.json"
+    references = {clip.id: clip.captions for clip in read_corpus(corpus)}
 
     for path in sorted(options.results.glob(f"captions/*/seed-0/{options.split}.json")):
         said = {item["image_id"]: item["caption"] for item in json.loads(path.read_bytes())}
