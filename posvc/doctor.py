@@ -38,8 +38,9 @@ def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator
         backbones = {recipe.name: recipe.backbone for s in studies for recipe in s.recipes}
     yield "Weights", (_finding(name, weights_problem(each)) for name, each in backbones.items())
     yield "Taggers", (_finding(each.type, tagger_problem(each)) for each in dict.fromkeys(taggers))
+    promised: list[float] = []  # the disk that each dataset so far will take
     for study in studies if with_datasets else ():
-        yield f"Dataset {study.name}", _dataset(study, config.check_disk)
+        yield f"Dataset {study.name}", _dataset(study, config.check_disk, promised)
 
 
 def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding:
@@ -73,7 +74,7 @@ def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
         yield Finding("auto", True, f"takes {chosen} here")
 
 
-def _dataset(study: Study, check_disk: bool) -> Iterator[Finding]:
+def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[Finding]:
     settings = study.settings
     try:
         contents = read_contents(study.name, settings, study.recipes)
@@ -82,7 +83,7 @@ def _dataset(study: Study, check_disk: bool) -> Iterator[Finding]:
         )
         if settings.format == "demo" or not any(recipe.frames for recipe in study.recipes):
             return
-        yield _disk(study, contents, check_disk)
+        yield _disk(study, contents, check_disk, promised)
         require_videos(study.name, settings, contents, video_problem)
         missing = len(contents.missing)
         found = len(contents.videos) - missing
@@ -94,11 +95,13 @@ def _dataset(study: Study, check_disk: bool) -> Iterator[Finding]:
         yield Finding("data", False, str(error), blocks=True)
 
 
-def _disk(study: Study, contents: Contents, needed: bool) -> Finding:
+def _disk(study: Study, contents: Contents, needed: bool, promised: list[float]) -> Finding:
     footage = measure_videos(contents.videos, contents.seconds, study.settings.format)
     if not footage.seconds:
         return Finding("disk", False, "unknown, since no video or annotation gives a length.")
     needs = {each: footage.bytes_of(each) for each in kept(study.recipes, study.settings.keep)}
     folder = Path("results", study.name)
-    fits, text = check_space(folder, needs, sum(f.stat().st_size for f in folder.glob("*/*/*.h5")))
+    stored = sum(file.stat().st_size for file in folder.glob("*/*/*.h5"))
+    fits, text = check_space(folder, needs, stored, sum(promised))
+    promised.append(max(0, sum(needs.values()) - stored))
     return Finding("disk", fits, text, blocks=needed and not fits)

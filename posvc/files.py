@@ -41,6 +41,11 @@ def digest(value: object, length: int = 12) -> str:
     return hashlib.sha256(to_json(value).encode()).hexdigest()[:length]
 
 
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
 def write_versioned(path: Path, kind: str, version: int, content: Mapping[str, object]) -> None:
     write_text(path, to_json({"format": f"posvc-{kind}", "version": version, **content}))
 

@@ -69,10 +69,11 @@ def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: 
     """`jobs` are those that will run, by rule. Conda environments bring their own Java."""
     if not own_software and any(rule == "score" for rule, _ in jobs) and (lack := java_problem()):
         raise PosvcError(lack)
+    promised = 0.0
     for name, dataset in plan.datasets.items():
         shards = [(rule, job) for rule, job in jobs if rule in SHARD_RULES and job.dataset == name]
         if shards and not dataset.is_demo:
-            _check_disk(dataset, shards)
+            promised += _check_disk(dataset, shards, promised)
             _check_rates(dataset, shards)
 
 
@@ -100,7 +101,10 @@ def frame_rate(path: Path) -> float:
     return 0
 
 
-def _check_disk(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> None:
+def _check_disk(
+    dataset: Dataset, shards: Sequence[tuple[str, Wildcards]], promised: float
+) -> float:
+    """The bytes that the dataset's jobs will add."""
     from posvc.extraction.disk import Stored, check_space, measure_videos
 
     contents, stored = dataset.contents, 0
@@ -113,11 +117,12 @@ def _check_disk(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> No
         needs[made] += share * footage.bytes_of(made)
         files = dataset.plan.outputs(rule, job).values()
         stored += sum(file.stat().st_size for file in files if file.exists())
-    fits, text = check_space(dataset.folder, needs, stored)
+    fits, text = check_space(dataset.folder, needs, stored, promised)
     if fits:
         print(text, file=sys.stderr)
     elif dataset.plan.config.check_disk:
         raise PosvcError(text)
+    return max(0, sum(needs.values()) - stored)
 
 
 def _check_rates(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> None:

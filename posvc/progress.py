@@ -38,5 +38,9 @@ class ProgressBar(tqdm):
         return False
 
 
+def warnings_file(log: str) -> Path:
+    return Path(log).with_suffix(".warnings")
+
+
 def progress_file(log: str) -> Path:
     return Path(log).with_suffix(".progress")

@@ -69,9 +69,14 @@ rule keep_old_shard:
         "../envs/posvc.yaml"
     resources:
         mem_mb=100,
+    params:
+        reuse=untracked(
+            lambda wildcards: not videos.is_forced(wildcards.store, wildcards.variant)
+        ),
     shell:
         "mkdir {output.links:q} && for shard in {output.links:q}/../*-{wildcards.shard}.h5; do "
-        '[ ! -e "$shard" ] || ln "$shard" {output.links:q} || cp "$shard" {output.links:q}; '
+        '[ {params.reuse} = False ] || [ ! -e "$shard" ] || '
+        'ln "$shard" {output.links:q} || cp "$shard" {output.links:q}; '
         "done 2> {log:q}"
 
 

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 import socket
 import sys
 import threading
@@ -15,7 +16,7 @@ from typing import Any
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from posvc.errors import plain_errors
-from posvc.progress import WATCHED_VARIABLE, progress_file
+from posvc.progress import WATCHED_VARIABLE, progress_file, warnings_file
 from posvc.status import STAGES, RunState, StageState, stored_runs
 
 SECONDS_APART = 0.5
@@ -28,6 +29,7 @@ ROUTINE = (
     *("Provided ", "Rules claiming", "Conda environments: ignored", "Select jobs", "Elapsed time"),
     *("Removing temporary output", "Complete log(s)", "Config file ", "Job ", "Activating conda"),
 )
+KILLED = "posvc: A job was killed ({}). If memory ran out, run again with fewer --cores."
 
 _watching: list["LiveView"] = []
 
@@ -45,6 +47,7 @@ class LiveView:
         self._run: RunState | None = None
         self.running: dict[str, tuple[StageState, Any]] = {}
         self._live: Any = None
+        self._warned: set[str] = set()
         self._told: dict[str, float] = {}
         self._stop = threading.Event()
         if self._as_usual:
@@ -81,22 +84,36 @@ class LiveView:
         elif event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
             job = str(record.job_id if event == LogEvent.JOB_FINISHED else record.jobid)
             if job in self.running:
-                self.running.pop(job)[0].end(job, succeeded=event == LogEvent.JOB_FINISHED)
+                self._end_job(job, succeeded=event == LogEvent.JOB_FINISHED)
                 self._show()
 
     def catch_up(self) -> bool:
         """Whether no job runs. With `--quiet progress`, only its benchmark tells that one ended."""
         with self._lock:
-            for job, (stage, record) in list(self.running.items()):
+            for job, (_, record) in list(self.running.items()):
+                self._warn(record)
                 with suppress(OSError, TypeError):
                     if (
                         "progress" in self._quiet
                         and Path(record.benchmark).stat().st_mtime > record.created
                     ):
-                        del self.running[job]
-                        stage.end(job, succeeded=True)
+                        self._end_job(job, succeeded=True)
             self._show()
             return not self.running
+
+    def _end_job(self, job: str, succeeded: bool) -> None:
+        stage, record = self.running.pop(job)
+        self._warn(record)
+        stage.end(job, succeeded)
+
+    def _warn(self, record: Any) -> None:
+        """Tell a job's warnings, each of them once, though every shard may give the same."""
+        with suppress(OSError, IndexError):
+            file = warnings_file(_log_of(record))
+            lines = file.read_text().splitlines() if file.stat().st_mtime > record.created else []
+            if new := [line for line in dict.fromkeys(lines) if line not in self._warned]:
+                self._warned.update(new)
+                self._print("\n".join(new))
 
     def _worth_telling(self, record: Any) -> str | None:
         event = getattr(record, "event", None)
@@ -104,7 +121,10 @@ class LiveView:
             return _failure(record) or self._format(record)
         if record.levelno >= logging.WARNING:
             # Our own scripts' failures are told from their logs.
-            return None if ".snakemake/scripts/" in record.getMessage() else self._format(record)
+            if ".snakemake/scripts/" not in (message := record.getMessage()):
+                return self._format(record)
+            killed = re.search(r"died with <Signals\.(\w+)|exit status (1[3-9]\d)", message)
+            return KILLED.format(killed[1] or f"status {killed[2]}") if killed else None
         if "all" in self._quiet or (event == LogEvent.RUN_INFO and "progress" in self._quiet):
             return None
         plain = event is None and not record.getMessage().startswith(ROUTINE)

@@ -1,23 +1,25 @@
 """What every script does around its one library call: log, GPU, plain errors and stamp."""
 
 import gc
+import logging
 import os
+import re
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TextIO
 
 from filelock import FileLock
 
 from posvc.errors import PosvcError, advice
-from posvc.files import digest
+from posvc.files import digest, hash_file
 from posvc.gpus import gpu_problem, own_gpu
-from posvc.plan.fingerprints import hash_file
 from posvc.plan.stamps import write_stamp
-from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file
+from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
 
 
 class Job:
@@ -56,6 +58,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     with Path(log).open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    _pass_warnings_on(log, terminal)
     os.environ[PROGRESS_VARIABLE] = str(progress_file(log))
     for variable in ("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):  # Snakemake sets the others
         os.environ[variable] = str(snakemake.threads)
@@ -79,6 +82,25 @@ def running(snakemake: Any) -> Iterator[Job]:
         sys.exit(f"\nposvc: {message}")
     sys.stdout.flush()
     os._exit(0)  # Every file is closed, and unloading torch would add a quarter of a second.
+
+
+def _pass_warnings_on(log: str, terminal: TextIO) -> None:
+    """Ours and the user's go to the live view or the terminal. Libraries' stay in the log."""
+    warnings_file(log).unlink(missing_ok=True)
+    shown: logging.Handler = logging.StreamHandler(terminal)
+    if WATCHED_VARIABLE in os.environ:
+        shown = logging.FileHandler(warnings_file(log), delay=True)
+    shown.setFormatter(logging.Formatter("posvc: warning: %(message)s"))
+    logger, usual = logging.getLogger("posvc"), warnings.showwarning
+    logger.handlers = [shown, logging.StreamHandler()]
+
+    def show(message: Any, category: Any, filename: str, *rest: Any, **options: Any) -> None:
+        if re.search(r"-packages/(?!posvc/)", filename) or not issubclass(category, UserWarning):
+            usual(message, category, filename, *rest, **options)
+        else:
+            logger.warning("%s", message)
+
+    warnings.showwarning = show
 
 
 def _paths(files: Any) -> SimpleNamespace:

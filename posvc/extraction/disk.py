@@ -69,14 +69,21 @@ def kept(recipes: Sequence[FeatureRecipe], keep: str) -> list[Stored]:
     return [stored for stored in dict.fromkeys([*frames, *flows, *recipes]) if stored]
 
 
-def check_space(folder: Path, needs: Mapping[Stored, float], stored: int) -> tuple[bool, str]:
-    """Whether `needs` fit, of which `stored` bytes are there already; and that in words."""
+def check_space(
+    folder: Path, needs: Mapping[Stored, float], stored: int, promised: float = 0
+) -> tuple[bool, str]:
+    """Whether `needs` fit, of which `stored` bytes are there already; and that in words.
+
+    `promised` bytes of the free space will go to the datasets before this one.
+    """
     parts = {name: sum(n for s, n in needs.items() if type(s) is t) for t, name in _STORES.items()}
     free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
+    free = max(0, round(free - promised))
+    after = " after the datasets above" if promised else ""
     total, listed = sum(parts.values()), ", ".join(f"{s} {_size(n)}" for s, n in parts.items())
     text = (
         f"{folder.name} needs about {_size(total)} of disk ({listed}). "
-        f"{_size(stored)} is stored, and {_size(free)} is free."
+        f"{_size(stored)} is stored, and {_size(free)} is free{after}."
     )
     if total - stored <= free:
         return True, text

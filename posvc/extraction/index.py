@@ -1,5 +1,6 @@
 """The job that joins a feature set's shards, and decides what bad videos mean for the run."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,14 +25,15 @@ def index_features(
             usable += len(file)
             for clip, reason in hdf5.read_header(file, "sequences").failures.items():
                 clips_by_reason.setdefault(reason, []).append(clip)
-    if clips_by_reason and not (skip_bad and usable):
+    if clips_by_reason:
         bad = sum(map(len, clips_by_reason.values()))
-        lines = [f"  {', '.join(clips)}: {reason}" for reason, clips in clips_by_reason.items()]
-        cure = "Mend the files, or leave them out with `bad_videos: skip`."
-        raise PosvcError(
-            f"{bad} of {bad + usable} clips cannot give {recipe.name} features:\n"
-            + "\n".join(sorted(lines))
-            + (f"\n{cure} The finished work is kept." if usable else "")
+        lines = sorted(f"  {', '.join(clips)}: {why}" for why, clips in clips_by_reason.items())
+        text = "\n".join(
+            [f"{bad} of {bad + usable} clips cannot give {recipe.name} features:", *lines]
         )
+        cure = "Mend the files, or leave them out with `bad_videos: skip`."
+        if not (skip_bad and usable):
+            raise PosvcError(f"{text}\n{cure} The finished work is kept." if usable else text)
+        logging.getLogger(__name__).warning("%s\nThey are left out.", text)
     with needing_room(output):
         write_index(output, recipe, sequences, maps)

@@ -1,7 +1,6 @@
 """Digests of what a job depends on: settings, the user's files, and code."""
 
 import ast
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from posvc.errors import PosvcError
-from posvc.files import digest, read_versioned, write_versioned
+from posvc.files import digest, hash_file, read_versioned, write_versioned
 
 T = TypeVar("T")
 
@@ -27,9 +26,9 @@ UNTRACKED: tuple[str, ...] = (
     "plan",
 )
 UNTRACKED += ("backbones.hub",)
-# Any prose in these is a message, wherever it is put together.
+# In these, any text of two words or more is a message, wherever it is put together.
 VIDEO_CODE = ("video", "flow", "backbones", "extraction", "store")
-PROSE = re.compile(r"([A-Za-z']{2,},? ){3}|[a-z] .*\.$")
+PROSE = re.compile(r"[A-Za-z]{2}[,.:]? [A-Za-z]{2}")
 
 
 def portable(value: object) -> Any:
@@ -97,11 +96,6 @@ class Fingerprints:
         return digest(sorted(found.values()))
 
 
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
-
-
 def sources_of(module: str, pattern: str = "**/*.py") -> list[Path]:
     """The file of one of our modules, or the files in one of our packages."""
     stem = PACKAGE.parent.joinpath(*module.split("."))
@@ -130,7 +124,7 @@ class _Unworded(ast.NodeTransformer):
                 return ast.Raise(error)
             case ast.JoinedStr() | ast.Constant(str()) if self._all_prose:
                 parts = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant))
-                return ast.Constant("") if PROSE.search("x".join(map(str, parts))) else node
+                return ast.Constant("") if PROSE.search("xx".join(map(str, parts))) else node
         return self.generic_visit(node)
 
 

@@ -7,7 +7,6 @@ cannot know. Everywhere else it is `ancient`, and Snakemake gives its own reason
 """
 
 import os
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
@@ -31,7 +30,6 @@ def write_stamp(outputs: Any, params: Any, inputs: Any) -> None:
         "params": {name: params[name] for name in TRACKED if params.get(name)},
         "inputs": [name for name, files in inputs.items() if files],
         "sizes": {name: _size(Path(file)) for name, file in outputs.items() if name != "stamp"},
-        "records": _records(),
     }
     write_versioned(Path(outputs.stamp), "stamp", 1, content)
 
@@ -56,16 +54,22 @@ class Stamps:
 
     def snakemake_would_miss(self, rule: str, job: Any) -> bool:
         """Whether the job must run for a reason that Snakemake's own triggers cannot see."""
-        records, stamp = _records(), self.read(rule, job)
+        MARKER.mkdir(parents=True, exist_ok=True)
+        stamp, outputs = self.read(rule, job), self._plan.outputs(rule, job)
         if not self.workflow.is_main_process:  # A job on a cluster does as it is told.
             return False
         watches_params = "PARAMS" in self._triggers  # The first release's profiles turn it off.
-        for name, path in self._plan.outputs(rule, job).items() if stamp else ():
+        for name, path in outputs.items():
             whole = stamp["sizes"].get(name, 0) if stamp and path.suffix not in EDITABLE else 0
             if path.exists() and _size(path) < whole:
                 return True
-        trusted = stamp and stamp["records"] == records and watches_params
+        trusted = stamp and watches_params and self._has_record(outputs["stamp"])
         return not trusted and not self.is_current(rule, job)
+
+    def _has_record(self, stamp: Path) -> bool:
+        """Of this very file, and not of one that a backup or a copy has since replaced."""
+        record = self.workflow.persistence.metadata(self.workflow.inputfile(str(stamp)))
+        return bool(record) and abs((record.endtime or 0) - stamp.stat().st_mtime) < 1e-3
 
     @cached_property
     def _triggers(self) -> set[str]:
@@ -81,14 +85,6 @@ class Stamps:
         except OSError:  # a read-only install
             options.rerun_triggers = {t for t in options.rerun_triggers if t.name != "CODE"}
         return {trigger.name for trigger in options.rerun_triggers}
-
-
-@cache
-def _records() -> str:
-    """An id of this `.snakemake/`. Snakemake has a record of the jobs whose stamps bear it."""
-    if not (MARKER / "id").exists():
-        write_text(MARKER / "id", uuid.uuid4().hex)
-    return (MARKER / "id").read_text()
 
 
 def _size(path: Path) -> int:

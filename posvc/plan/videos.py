@@ -66,14 +66,18 @@ class VideoQuestions:
             return None
         variant, forced = dataset.variants[source], workflow.dag_settings.forceall
         stored, result = self._file(source, job), self._file(made, job)
-        if result.exists() and not forced and self.stamps.is_current(rule, job):
+        # A finished job keeps its inputs, or Snakemake would rerun it. Flow may be gone for good.
+        if (
+            (result.exists() or rule != "extract")
+            and not forced
+            and self.stamps.is_current(rule, job)
+        ):
             stamp = self.stamps.read(rule, job)
-            newer = stored.exists() and stored.stat().st_mtime > result.stat().st_mtime
-            return (
-                (variant, newer)
-                if (kind in stamp["inputs"] if stamp else stored.exists())
-                else None
-            )
+            if not (kind in stamp["inputs"] if stamp else stored.exists()):
+                return None
+            made_at = result.stat().st_mtime if result.exists() else 0
+            newer = stored.exists() and stored.stat().st_mtime > made_at
+            return variant, newer and not self.is_forced(kind)
         if kind not in KEPT[dataset.settings.keep]:
             return None
         readers = (self._file(each, job) for each in dataset.variants if _source_of(each) == source)
@@ -81,6 +85,15 @@ class VideoQuestions:
         deleted = not (forced or interrupted) and any(map(Path.exists, readers))
         will_be_made = workflow.is_main_process and not deleted
         return (variant, False) if stored.exists() or will_be_made else None
+
+    def is_forced(self, store: str, folder: str = "\0") -> bool:
+        """Whether the user forces the rule for a store, one before it, or a file in `folder`."""
+        options = self.stamps.workflow.dag_settings
+        rules = ("decode", "compute_flow", "extract")[
+            : ("frames", "flow", "features").index(store) + 1
+        ]
+        named = map(str, options.forcerun)  # A module's rules have a prefix.
+        return bool(options.forceall) or any(n.endswith(rules) or folder in n for n in named)
 
     def index_must_stop(self, job: Wildcards) -> bool:
         """`bad_videos` matters to a finished index only if it skipped clips that now stop it."""

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from posvc.errors import PosvcError
-from posvc.files import digest, read_versioned, to_json, write_versioned
+from posvc.files import hash_file, read_versioned, to_json, write_versioned
 from posvc.store import hdf5
 from posvc.store.hdf5 import Header, Kind
-from posvc.store.parts import Keys, stored_keys
 
 INDEX_VERSION = 1
 OPEN_FILES = 128  # per feature set, so that several stay under the usual limit of 1,024
@@ -71,7 +70,7 @@ def write_index(
     sequence_shapes: Shapes = {}
     map_shapes: Shapes = {}
     for sequence_path, map_path in zip(sequences, maps, strict=True):
-        header, shapes, keys = _describe(sequence_path, "sequences")
+        header, shapes = _describe(sequence_path, "sequences")
         failures.update(header.failures)
         sequence_shapes.update(shapes)
         map_shapes.update(_describe(map_path, "maps")[1])
@@ -82,7 +81,8 @@ def write_index(
                 "sequences": os.path.relpath(sequence_path, output.parent),
                 "maps": os.path.relpath(map_path, output.parent),
                 "clips": list(shapes),
-                "keys": digest(keys),  # so that the index changes whenever a clip does
+                # Readers watch only the index, so it must change whenever a value does.
+                "digests": [hash_file(sequence_path), hash_file(map_path)],
             }
         )
     content = {
@@ -116,11 +116,10 @@ def write_feature_set(
     return folder / "index.json"
 
 
-def _describe(path: Path, kind: Kind) -> tuple[Header, Shapes, Keys]:
+def _describe(path: Path, kind: Kind) -> tuple[Header, Shapes]:
     with hdf5.open_file(path) as file:
         header = hdf5.read_header(file, kind)
-        shapes = {hdf5.from_key(key): dataset.shape for key, dataset in file.items()}
-        return header, shapes, stored_keys(file)
+        return header, {hdf5.from_key(key): dataset.shape for key, dataset in file.items()}
 
 
 def _only_width(index: Path, shapes: Shapes, axis: int) -> int:

@@ -67,18 +67,12 @@ def resumable(keys: Keys, outputs: Sequence[Path], old: Path | None) -> Iterator
     shutil.rmtree(folder)
 
 
-def stored_keys(file: h5py.File) -> Keys:
-    """Empty for a shard of the first release, which recorded none."""
-    keys: Keys = json.loads(file.attrs.get("keys", "{}"))
-    return keys
-
-
 def _unchanged(keys: Keys, old_shards: Sequence[Path]) -> set[str]:
     kept = set(keys) if old_shards else set()
     for path in old_shards:
         try:
             with hdf5.open_file(path) as file:
-                before = stored_keys(file)
+                before = json.loads(file.attrs.get("keys", "{}"))  # Release 0.1 recorded none.
                 # A job that runs though no key changed was forced, or has new software.
                 if before == keys:
                     return set()

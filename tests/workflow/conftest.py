@@ -15,6 +15,4 @@ def _pretended(tmp_path_factory):
 def project(_pretended, tmp_path):
     """A copy of a finished run and of the checkout, both free to be changed."""
     shutil.copytree(_pretended.checkout, tmp_path, dirs_exist_ok=True)
-    copy = Project(tmp_path / "work", _pretended.config, tmp_path)
-    copy.finished_at = _pretended.finished_at
-    return copy
+    return Project(tmp_path / "work", _pretended.config, tmp_path)

@@ -1,7 +1,5 @@
 """A finished run of placeholders, for tests of what Snakemake would do next."""
 
-import time
-
 from tests.workflow.project import Project, copy_checkout, own_dataset, write_table
 
 VIDEOS = [f"v{number}" for number in range(8)]
@@ -15,5 +13,4 @@ def pretended(folder, **settings):
         (project.folder / "clips" / f"{video}.mp4").write_text(video)
     write_table(project.folder / "captions.csv", VIDEOS)
     project.pretend()
-    project.finished_at = time.time()
     return project

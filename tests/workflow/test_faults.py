@@ -23,6 +23,7 @@ from tests.workflow.project import (
     write_table,
 )
 
+SMALL_DISK = "import shutil, types\nshutil.disk_usage = lambda _: types.SimpleNamespace(free=9e5)"
 GFN_ALONE = {"experiments": "gfn"}
 
 
@@ -63,7 +64,9 @@ def test_bad_videos_stop_the_run_and_skipping_them_reuses_its_work(mine):
     table = {"title": "T", "kind": "scores", "metrics": ["CIDEr"], "rows": {"gfn": {"label": "G"}}}
     mine.configure({"datasets": {"mine": {"bad_videos": "skip"}}})
     mine.configure({"tables": "one", "table_definitions": {"one": table}})
-    assert not {"decode", "compute_flow", "extract"} & set(job_counts(mine.run("tables")))
+    printed = mine.run("tables")
+    assert not {"decode", "compute_flow", "extract"} & set(job_counts(printed))
+    assert all(name in printed for name in (empty.name, truncated.name, "They are left out"))
     with (mine.results("mine") / "tables" / "one.csv").open(encoding="utf-8-sig") as table_file:
         assert [row["clips"] for row in csv.DictReader(table_file)] == ["1"]  # of two
 
@@ -99,16 +102,37 @@ def test_a_second_run_on_the_same_dataset_is_refused(mine):
 
 
 def test_a_run_that_will_not_fit_stops_before_any_job(mine):
-    small_disk = (
-        "import shutil, types\nshutil.disk_usage = lambda _: types.SimpleNamespace(free=9e5)"
-    )
-    (mine.folder / "sitecustomize.py").write_text(small_disk)
+    (mine.folder / "sitecustomize.py").write_text(SMALL_DISK)
     mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
     mine.configure({"datasets": {"mine": {"flow": {"fps": 25}}}})
     printed = mine.failure("features")
     assert "That is too little" in printed
     assert "set 'keep: features' under datasets.mine" in printed
     assert not (mine.results("mine") / "logs").exists()
+
+
+def test_datasets_that_fit_one_by_one_do_not_fit_together(mine):
+    (mine.folder / "sitecustomize.py").write_text(SMALL_DISK)
+    mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
+    mine.configure({"datasets": {"mine": {"keep": "features"}}})
+    mine.configure(
+        {"dataset": "mine,a,b", "datasets": dict.fromkeys("ab", mine.config["datasets"]["mine"])}
+    )
+    fitting, stopping = mine.failure("features").split("posvc: b needs")
+    assert "a needs" in fitting
+    assert "after the datasets above. That is too little" in stopping
+
+
+def test_a_job_that_warns_and_is_then_killed_says_both(mine):
+    dying = "import os, warnings\nwarnings.warn('Mind the gap.')\nos.kill(os.getpid(), 9)"
+    (mine.folder / "dying.py").write_text(dying)
+    backbone = {"type": "custom", "model": "dying.py:Absent", "input": "stills"}
+    streams = {"content": "dying", "motion": "dying"}
+    mine.configure({"backbones": {"dying": backbone}})
+    mine.configure({"datasets": {"mine": {"streams": streams, "keep": "features", "shards": 1}}})
+    printed = mine.failure("features")
+    assert printed.count("posvc: warning: Mind the gap.") == 1
+    assert "A job was killed" in printed
 
 
 def test_a_video_with_far_fewer_frames_than_the_flow_gets_a_warning(mine, data):

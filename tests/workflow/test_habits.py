@@ -40,6 +40,8 @@ def test_a_first_dry_run_writes_no_results(tmp_path):
 
 def test_forcerun_reruns_a_rule_and_all_that_follows(project):
     assert project.pending("--forcerun", "caption") == {"caption": 2, **AFTER_CAPTIONS}
+    for path in project.results("mine").glob("flow/*/*.h5"):
+        path.touch()
     forced = project.pending("--forcerun", "compute_flow")
     assert (forced["compute_flow"], forced["extract"], forced["train_xe"]) == (2, 2, 2)
 

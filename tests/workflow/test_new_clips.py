@@ -49,6 +49,7 @@ def test_an_added_video_is_the_only_one_computed_in_a_module_with_a_prefix(tmp_p
 
     added = features(project)
     shutil.rmtree(tmp_path / "posvc/results/mine/logs")
+    write_table(tmp_path / "captions.csv", videos[1:])  # forced, though only a clip has gone
     project.run("posvc_features", "--forcerun", "posvc_extract")
-    assert computed(project) == {"extract": 8}
-    np.testing.assert_equal(features(project), added)
+    assert computed(project)["extract"] == 7
+    np.testing.assert_equal(features(project), {clip: added[clip] for clip in videos[1:]})

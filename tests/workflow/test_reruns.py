@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import time
 
 import pytest
 
@@ -59,7 +58,7 @@ def reword_errors(project):
     changed = 0
     for source in (project.checkout / "posvc").rglob("*.py"):
         text, count = re.subn(
-            "Get a new copy|Mend it|Correct the start", "Try {0}", source.read_text()
+            "only sound|Get a new copy|Mend it|Correct the start", "Try again, {0}", source.read_text()
         )
         source.write_text(text)
         changed += count * ("report" not in source.parts)
@@ -145,6 +144,18 @@ def swap_after_deleting_frames(project):
     dataset(**SWAP)(project)
 
 
+def keep_less_and_delete_the_rest(project):
+    dataset(keep="features")(project)
+    for store in ("frames", "flow"):
+        shutil.rmtree(project.results("mine") / store)
+
+
+def store_frames_again_without_flow(project):
+    shutil.rmtree(project.results("mine") / "flow")
+    for path in project.results("mine").glob("frames/*/*.h5"):
+        path.write_text("other bytes, as a new decoder's name in the header would make them" * 2)
+
+
 def swap_and_back(project):
     dataset(**SWAP)(project)
     project.pretend()
@@ -188,6 +199,8 @@ CHANGES = {
     "a backbone, after deleting the frames": (swap_after_deleting_frames, SWAPPED),
     "a backbone, and back": (swap_and_back, captioning(1)),
     "what is kept": (dataset(keep="features"), {"write_report": 1}),
+    "what is kept, with the rest deleted": (keep_less_and_delete_the_rest, {"write_report": 1}),
+    "frames stored again, with flow deleted": (store_frames_again_without_flow, {}),
     "the flow's code": (
         code("flow/interface.py"),
         {"compute_flow": 2, "extract": 2, "index_features": 1, "gallery": 1, **training(2)},
@@ -232,13 +245,16 @@ def test_the_same_as_a_module_and_then_without_snakemakes_records(project, chang
     assert importing.pending() == expected
 
 
-def test_a_change_is_noticed_among_another_folders_records(project, tmp_path):
-    """As when results/ is copied from a cluster to a laptop that has run the workflow too."""
-    shutil.rmtree(project.folder / ".snakemake")
-    assert project.pending() == {}
-    for path in project.results("mine").rglob("*"):
-        later = path.stat().st_mtime + time.time() - project.finished_at
-        os.utime(path, (later, later))
+def test_results_restored_from_a_backup_are_not_taken_for_the_newer_ones(project):
+    shutil.copytree(project.folder / "results", project.folder / "backup")
+    dataset(search={"beam": 2})(project)
+    project.run("--touch")
+    shutil.copytree(project.folder / "backup", project.folder / "results", dirs_exist_ok=True)
+    assert project.pending() == captioning(2)
+
+
+def test_a_change_is_noticed_with_only_snakemakes_metadata_gone(project):
+    shutil.rmtree(project.folder / ".snakemake/metadata")
     dataset(search={"beam": 2})(project)
     assert project.pending() == captioning(2)
 
