@@ -58,7 +58,9 @@ def reword_errors(project):
     changed = 0
     for source in (project.checkout / "posvc").rglob("*.py"):
         text, count = re.subn(
-            "only sound|Get a new copy|Mend it|Correct the start", "Try again, {0}", source.read_text()
+            "only sound|Get a new copy|Mend it|Correct the start",
+            "Try again, {0}",
+            source.read_text(),
         )
         source.write_text(text)
         changed += count * ("report" not in source.parts)
