@@ -12,6 +12,7 @@ from torch import Tensor
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
+from posvc.inference.consensus import consensus_caption, word_rarity
 from posvc.inference.folder import load_models
 from posvc.inference.request import UNASKED, Request
 from posvc.inference.templates import StrictDecoder, likely_templates, tag_shares
@@ -109,13 +110,14 @@ class Writer:
 
     @cached_property
     def unasked(self) -> list[Sentence]:
-        """Models that obey also write under the commonest templates, and keep the best."""
-        found = self._search(Ensemble([model.decoder(self.videos) for model in self.models]))
+        """Under beam search, models that obey also try the commonest templates."""
+        consensus = self.search.method == "consensus"
+        found = self._consensus() if consensus else self._search(self._decoder(self.videos))
         free = [
             Sentence(tuple(self.vocabulary.decode(words)), _names(self.models[0], tags), False)
             for words, tags in zip(found, self._own_tags(found), strict=True)
         ]
-        if not all(map(_obeys, self.models)):
+        if consensus or not all(map(_obeys, self.models)):
             return free
         common = commonest_templates(self.vocabulary, self.search.max_words)
         drafts = [free, *(self.following([tags] * len(free), False) for tags in common)]
@@ -171,6 +173,15 @@ class Writer:
     @cached_property
     def _shares(self) -> Tensor:
         return tag_shares(self.vocabulary)
+
+    def _decoder(self, videos: Videos) -> Decoder:
+        return Ensemble([model.decoder(videos) for model in self.models])
+
+    def _consensus(self) -> list[list[int]]:
+        """A video at a time, since a batch rounds differently, and that could change a draw."""
+        rarity = word_rarity(self.vocabulary)
+        decoders = (self._decoder(self.videos.alone(row)) for row in range(len(self.videos)))
+        return [consensus_caption(each, self.vocabulary, rarity, self.search) for each in decoders]
 
     def _search(self, decoder: Decoder) -> list[list[int]]:
         return beam_search(decoder, self.search.beam, self.search.max_words)

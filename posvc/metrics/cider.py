@@ -4,7 +4,7 @@ Every n-gram gets an integer id. The references become one table sorted by clip 
 whole batch of candidates meets its references in a few array look-ups.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -28,9 +28,16 @@ class _Counts(NamedTuple):
 
 
 class CiderD:
-    """Scores candidates against `references`, which also give the document frequencies."""
+    """Scores candidates against `references`, which also give the document frequencies.
 
-    def __init__(self, references: Mapping[Any, Sequence[Tokens]]) -> None:
+    With `rarity`, an n-gram weighs as its rarest token does, and no documents are counted.
+    """
+
+    def __init__(
+        self,
+        references: Mapping[Any, Sequence[Tokens]],
+        rarity: Callable[[Any], float] | None = None,
+    ) -> None:
         sentences = list(chain.from_iterable(references.values()))
         self._clips = {clip: i for i, clip in enumerate(references)}
         self._sizes = _lengths(list(references.values()))
@@ -38,10 +45,15 @@ class CiderD:
         distinct = dict.fromkeys(chain.from_iterable(sentences))
         self._tokens = {token: i for i, token in enumerate(distinct)}
         owners = np.repeat(np.arange(len(references)), self._sizes)
-        self._orders = [
-            _Order(known, counts, owners, len(references))
-            for known, counts in _count_ngrams(self._encode(sentences), self._lengths)
-        ]
+        rarities = np.array([rarity(token) for token in distinct]) if rarity else None
+        self._orders: list[_Order] = []
+        idf = np.zeros(1)  # of the n-grams of the order before
+        for known, counts in _count_ngrams(self._encode(sentences), self._lengths):
+            if rarities is not None:
+                start, last = _unpair(known)
+                idf = np.append(np.maximum(idf[start], rarities[last]), rarities.max())
+            given = None if rarities is None else idf
+            self._orders.append(_Order(known, counts, owners, len(references), given))
 
     def score(self, clips: Sequence[Hashable], candidates: Sequence[Tokens]) -> Floats:
         """Each candidate's score against its clip's references. A clip may come up many times."""
@@ -73,7 +85,9 @@ class CiderD:
 class _Order:
     """The references' n-grams of one length."""
 
-    def __init__(self, known: Integers, counts: _Counts, owners: Integers, clips: int) -> None:
+    def __init__(
+        self, known: Integers, counts: _Counts, owners: Integers, clips: int, idf: Floats | None
+    ) -> None:
         self.known = known
         keys = _pair(owners[counts.sentence], counts.gram)
         rows = np.argsort(keys, kind="stable")
@@ -81,7 +95,7 @@ class _Order:
         self._starts = np.append(starts, len(rows))
         # One more entry stands for every n-gram that no reference has.
         frequency = np.bincount(_unpair(self._keys)[1], minlength=len(known) + 1)
-        self._idf = np.log(clips / np.maximum(frequency, 1))
+        self._idf = np.log(clips / np.maximum(frequency, 1)) if idf is None else idf
         weights, norms = self._weigh(counts)
         self._sentences = counts.sentence[rows]
         self._weights = weights[rows]

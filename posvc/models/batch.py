@@ -40,6 +40,12 @@ class Videos:
         steps = torch.stack(self.lengths).amax(0)
         return within(steps, max(stream.shape[1] for stream in self.streams))
 
+    def alone(self, row: int) -> Self:
+        """One video, as it is in a batch of its own."""
+        lengths = tuple(length[row, None] for length in self.lengths)
+        streams = zip(self.streams, lengths, strict=True)
+        return type(self)(tuple(x[row, None, : int(n)].clone() for x, n in streams), lengths)
+
     def to(self, device: torch.device) -> Self:
         return type(self)(
             tuple(stream.to(device) for stream in self.streams),

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from posvc.errors import PosvcError
 from posvc.models.interface import Decoder
-from posvc.search.simple import ban_markers
+from posvc.search.simple import NOT_FINITE, ban_markers
 from posvc.text.vocabulary import EOS
 
 
@@ -15,10 +15,7 @@ def beam_search(decoder: Decoder, width: int, max_words: int) -> list[list[int]]
     """The word ids of the likeliest caption found for each video, without EOS."""
     found = best_captions(decoder, width, max_words, 1)
     if not all(found):
-        raise PosvcError(
-            "The model gives no caption a finite probability. Look for NaN in its weights and in "
-            "the features, or train it again."
-        )
+        raise PosvcError(NOT_FINITE)
     return [captions[0] for captions in found]
 
 

@@ -5,8 +5,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from posvc.errors import PosvcError
 from posvc.models.interface import Decoder
 from posvc.text.vocabulary import BOS, EOS, PAD, UNK
+
+NOT_FINITE = (
+    "The model gives no caption a finite probability. Look for NaN in its weights and in the "
+    "features, or train it again."
+)
 
 
 def greedy(decoder: Decoder, max_words: int) -> list[list[int]]:
@@ -23,11 +29,43 @@ def sample(
     return _write(decoder, max_words, lambda log_probs: _draw(log_probs / temperature))
 
 
+@torch.no_grad()
+def sample_at(decoder: Decoder, quantiles: Tensor, temperature: float = 1.0) -> list[list[int]]:
+    """Samples of one video. Word t of sample n is the one at `quantiles[n, t]`, in (0, 1].
+
+    Samples that begin alike share a hypothesis, so a peaked model costs few rows.
+    """
+    previous = decoder.start  # (1, K)
+    count, max_words = quantiles.shape
+    quantiles = quantiles.to(previous.device)
+    words = previous.new_full((count, max_words + 1), EOS)
+    rows = torch.arange(count, device=previous.device)  # the samples still being written
+    hypotheses = torch.zeros_like(rows)  # of each of those
+    for position in range(max_words):
+        log_probs = ban_markers(decoder.step(previous), position)[0]  # (K, W)
+        cumulative = (log_probs / temperature).softmax(-1).cumsum(-1)
+        if cumulative[:, -1].isnan().any():
+            raise PosvcError(NOT_FINITE)
+        drawn = _at(cumulative[hypotheses], quantiles[rows, position, None])
+        words[rows, position] = drawn
+        going = drawn != EOS
+        if not going.any():
+            break
+        rows, size = rows[going], log_probs.shape[1]
+        distinct, hypotheses = (hypotheses * size + drawn)[going].unique(return_inverse=True)
+        decoder.branch(distinct[None] // size)
+        previous = distinct[None] % size
+    return [row[: row.index(EOS)] for row in words.tolist()]
+
+
 def _draw(log_probs: Tensor) -> Tensor:
     """By the inverse distribution: one random number a row, where `multinomial` takes W."""
     cumulative = log_probs.softmax(-1).cumsum(-1)
-    above_zero = 1 - torch.rand_like(cumulative[..., :1])
-    return torch.searchsorted(cumulative, above_zero * cumulative[..., -1:])[..., 0]
+    return _at(cumulative, 1 - torch.rand_like(cumulative[..., :1]))
+
+
+def _at(cumulative: Tensor, quantiles: Tensor) -> Tensor:
+    return torch.searchsorted(cumulative, quantiles * cumulative[..., -1:])[..., 0]
 
 
 @torch.no_grad()

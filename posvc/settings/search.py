@@ -1,7 +1,7 @@
 """How a trained model's captions are searched for."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from posvc.settings.base import Interval, Settings
 
@@ -12,3 +12,7 @@ Beam = Annotated[int, Interval(ge=1, le=1000)]
 class SearchSettings(Settings):
     beam: Beam
     max_words: Annotated[int, Interval(ge=1, le=1000)]
+    # consensus: of many samples, the one most like the others. Without it, beam search.
+    method: Literal["beam", "consensus"] | None = None
+    samples: Annotated[int, Interval(ge=1, le=1000)] | None = None  # consensus only
+    temperature: Annotated[float, Interval(ge=0.01, le=100)] | None = None  # of those samples

@@ -52,6 +52,13 @@ class TrainingSettings(Settings):
     baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
     temperature: Positive | None = None  # SCST only: below 1, samples stay near the likeliest
     feature_dropout: Fraction | None = None  # SCST only: one mask for samples and their scores
+    batches: Literal["random"] | None = None  # without it, a batch holds captions of like length
+    warm_up: Positive | None = None  # epochs over which the learning rate rises from zero
+    label_smoothing: Dropout | None = (
+        None  # XE only: the share of each target spread over all words
+    )
+    # Keep the mean weights of this last share of the steps, whatever validation says.
+    average_last: Annotated[float, Interval(gt=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.captions_per_video > self.batch_size:

@@ -32,11 +32,15 @@ class Progress:
     epoch: int = 0
     batch: int = 0
     seconds: float = 0.0
+    averaged: int = 0  # steps whose weights are in the mean
     losses: list[float] = field(default_factory=list)  # since the last point
     points: list[Point] = field(default_factory=list)
 
     @property
     def best(self) -> Point:
+        """The point of the weights that are kept. A mean is not chosen by its score."""
+        if self.averaged:
+            return self.points[-1]
         return max(self.points, key=lambda point: point.score)
 
     @property

@@ -17,11 +17,11 @@ from posvc.training.checkpoint import Checkpoint
 from posvc.training.history import Curves, Point, Progress
 from posvc.training.objectives import Objective
 from posvc.training.optimiser import Optimiser
-from posvc.training.schedule import epoch_batches, learning_rate
+from posvc.training.schedule import epoch_batches, is_averaged, learning_rate
 
 
 class Trainer:
-    """Trains the objective's model, and leaves it with the weights that validated best."""
+    """Trains the objective's model, and leaves it with its best weights, or their late mean."""
 
     def __init__(self, objective: Objective, seed: int, scratch: Path, key: str) -> None:
         self.objective, self.settings, self.model = objective, objective.settings, objective.model
@@ -63,6 +63,8 @@ class Trainer:
 
     @property
     def _out_of_patience(self) -> bool:
+        if self.settings.average_last:
+            return False  # The steps to average are the last of the whole schedule.
         return self.progress.validations_since_best >= self.settings.patience
 
     def _run_epoch(self, curves: Curves, bar: ProgressBar) -> None:
@@ -72,6 +74,7 @@ class Trainer:
             settings.batch_size,
             settings.captions_per_video,
             (self.seed, progress.epoch),
+            by_length=settings.batches != "random",
         )
         batches_left = (settings.max_epochs - progress.epoch) * len(batches) - progress.batch
         bar.total = progress.step + batches_left  # unless patience runs out
@@ -79,8 +82,11 @@ class Trainer:
             loss = self.step(groups, progress.epoch + progress.batch / len(batches))
             progress.losses.append(loss)
             progress.batch += 1
+            reached = progress.epoch + progress.batch / len(batches)
+            if is_averaged(settings, reached):
+                self._add_to_mean()
             if self._validation_due(progress.batch == len(batches)):
-                curves.add(self._validate(progress.epoch + progress.batch / len(batches)))
+                curves.add(self._validate(reached))
                 bar.set_postfix_str(self._standing(), refresh=False)
             bar.update()
             if self._out_of_patience:
@@ -101,16 +107,35 @@ class Trainer:
     def _validate(self, epoch: float) -> Point:
         progress = self.progress
         loss = statistics.fmean(progress.losses) if progress.losses else None
-        self.model.eval()
-        score = self.objective.validate()
-        self.objective.set_training_mode()
+        score = self._score()
         point = Point(progress.step, epoch, loss, score, learning_rate(self.settings, epoch))
         progress.points.append(point)
         progress.losses.clear()
-        if progress.best is point:
+        if progress.best is point and not progress.averaged:
             for name, weight in self.weights.items():
                 self.best[name].copy_(weight)
         return point
+
+    def _score(self) -> float:
+        """Of the mean weights, once there are any."""
+        if self.progress.averaged:
+            current = {name: weight.clone() for name, weight in self.weights.items()}
+            self.model.load_state_dict(self.best)
+        self.model.eval()
+        score = self.objective.validate()
+        self.objective.set_training_mode()
+        if self.progress.averaged:
+            self.model.load_state_dict(current)
+        return score
+
+    def _add_to_mean(self) -> None:
+        """The mean takes the place of the best weights. Batch statistics are averaged too."""
+        self.progress.averaged += 1
+        for name, weight in self.weights.items():
+            if weight.is_floating_point() and self.progress.averaged > 1:
+                self.best[name].lerp_(weight, 1 / self.progress.averaged)
+            else:
+                self.best[name].copy_(weight)
 
     def _state(self) -> dict[str, Tensor]:
         moments = (tensor for state in self.optimiser.state for tensor in state)

@@ -112,7 +112,8 @@ class WordLikelihood(Objective):
         sampling = sampling_share(self.settings, epoch)
         logits = self.model.word_logits(self.videos(groups), captions, sampling)
         targets = captions.words[captions.mask]
-        total = cross_entropy(logits, targets, reduction="sum")
+        smoothing = self.settings.label_smoothing or 0.0
+        total = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
         return total / self.usual_words, total / len(targets)
 
 

@@ -15,12 +15,20 @@ POOL_BATCHES = 32
 
 
 def learning_rate(settings: TrainingSettings, epoch: float) -> float:
-    decay = settings.decay
+    rate, decay = settings.learning_rate, settings.decay
+    if settings.warm_up:
+        rate *= min(1.0, epoch / settings.warm_up)
     if decay is None:
-        return settings.learning_rate
+        return rate
     if isinstance(decay, Decay):
-        return settings.learning_rate * decay.factor ** _periods(epoch, decay.after, decay.every)
-    return settings.learning_rate * (1 - epoch / settings.max_epochs)
+        return rate * decay.factor ** _periods(epoch, decay.after, decay.every)
+    return rate * (1 - epoch / settings.max_epochs)
+
+
+def is_averaged(settings: TrainingSettings, epoch: float) -> bool:
+    """Whether the weights of the step that ends at `epoch` count in the mean."""
+    share = settings.average_last
+    return share is not None and settings.max_epochs - epoch < share * settings.max_epochs
 
 
 def sampling_share(settings: TrainingSettings, epoch: int) -> float:
@@ -30,12 +38,14 @@ def sampling_share(settings: TrainingSettings, epoch: int) -> float:
 
 
 def epoch_batches(
-    examples: Examples, batch_size: int, per_video: int, seed: Sequence[int]
+    examples: Examples, batch_size: int, per_video: int, seed: Sequence[int], by_length: bool = True
 ) -> list[list[Group]]:
-    """Every caption once, in batches of like length. The seed alone decides the order."""
+    """Every caption once, in batches of like length or of any. The seed alone decides the order."""
     random = np.random.default_rng(seed)
-    groups = list(_groups(examples, per_video, random))
+    groups = list(_groups(examples, per_video, random, by_length))
     groups = [groups[index] for index in random.permutation(len(groups))]
+    if not by_length:
+        return list(cut(groups, batch_size))
     pool = POOL_BATCHES * batch_size // per_video
     ordered = [
         group
@@ -49,10 +59,13 @@ def epoch_batches(
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _groups(examples: Examples, per_video: int, random: np.random.Generator) -> Iterator[Group]:
+def _groups(
+    examples: Examples, per_video: int, random: np.random.Generator, by_length: bool
+) -> Iterator[Group]:
     for clip, captions in examples.by_clip.items():
         shuffled = [captions[index] for index in random.permutation(len(captions))]
-        shuffled.sort(key=lambda example: len(example.words))
+        if by_length:
+            shuffled.sort(key=lambda example: len(example.words))
         count = math.ceil(len(shuffled) / per_video)
         for part in range(count):
             start, end = (len(shuffled) * edge // count for edge in (part, part + 1))

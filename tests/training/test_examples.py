@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,11 +27,12 @@ def examples_of(lengths):
     lengths=st.lists(st.lists(st.integers(1, 9), min_size=1, max_size=9), min_size=1, max_size=30),
     per_video=st.integers(1, 5),
     spare=st.integers(0, 9),
+    by_length=st.booleans(),
 )
-def test_an_epoch_holds_every_caption_once_beside_its_clip(lengths, per_video, spare):
+def test_an_epoch_holds_every_caption_once_beside_its_clip(lengths, per_video, spare, by_length):
     examples = examples_of(lengths)
     seen = Counter()
-    for groups in epoch_batches(examples, per_video + spare, per_video, [0]):
+    for groups in epoch_batches(examples, per_video + spare, per_video, [0], by_length):
         captions = captions_of(groups)
         assert len(captions.video) <= per_video + spare
         assert captions.video.bincount().max() <= per_video
@@ -50,6 +52,15 @@ def test_batches_waste_little_padding_and_change_with_the_seed_alone():
     assert (
         batches == epoch_batches(examples, 64, 4, [0, 0]) != epoch_batches(examples, 64, 4, [0, 1])
     )
+
+
+def test_random_batches_mix_lengths_as_chance_does():
+    lengths = np.random.default_rng(0).integers(1, 20, (300, 20))
+    batches = epoch_batches(examples_of(lengths.tolist()), 64, 4, [0], by_length=False)
+    groups = [[len(e.words) for e in group.examples] for batch in batches for group in batch]
+    means = [captions_of(batch).lengths.float().mean() for batch in batches[:-1]]
+    assert np.var(groups, axis=1, ddof=1).mean() == pytest.approx(lengths.var(), rel=0.1)
+    assert np.var(means) == pytest.approx(lengths.var() / 64, rel=0.4)
 
 
 def test_long_captions_are_cut_and_end_in_each_models_own_tag():

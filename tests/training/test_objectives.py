@@ -6,7 +6,7 @@ import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
 
-from posvc.inference.examples import Group, tagged_splits
+from posvc.inference.examples import Group, captions_of, tagged_splits
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import read_weights
 from posvc.search.beam import beam_search
@@ -133,3 +133,13 @@ def test_scheduled_sampling_starts_with_its_epoch(toy):
     batch = [Group(clip, objective.examples.by_clip[clip]) for clip in CLIPS]
     losses = [objective.loss(batch, epoch)[0].item() for epoch in range(3)]
     assert losses[0] == losses[1] != losses[2]
+
+
+def test_label_smoothing_spreads_a_share_of_each_target_over_all_words(toy):
+    objective = objective_for(toy, "xe", label_smoothing=0.2)
+    batch = [Group(clip, objective.examples.by_clip[clip]) for clip in CLIPS]
+    captions, model = captions_of(batch), objective.model.eval()
+    log_probs = model.word_logits(objective.videos(batch), captions).log_softmax(-1)
+    rows = zip(log_probs, captions.words[captions.mask], strict=True)
+    expected = -sum(0.8 * row[word] + 0.2 * row.mean() for row, word in rows)
+    torch.testing.assert_close(objective.loss(batch, 0)[0] * objective.usual_words, expected)

@@ -63,3 +63,10 @@ def test_linear_decay_reaches_zero_with_the_last_epoch():
 def test_impossible_batches_are_refused(changes):
     with pytest.raises(ValueError, match="captions_per_video"):
         replace(TRAINING, **changes)
+
+
+def test_warm_up_rises_from_zero_to_meet_the_decay():
+    warm = replace(TRAINING, learning_rate=8.0, warm_up=0.5, max_epochs=4)
+    assert [learning_rate(warm, epoch) for epoch in (0, 0.25, 0.5, 3)] == [0, 4, 8, 8]
+    falling = replace(warm, decay="linear")
+    assert [learning_rate(falling, epoch) for epoch in (0.25, 0.5, 3)] == [3.75, 7, 2]

@@ -2,6 +2,7 @@ import errno
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -54,6 +55,19 @@ def test_every_stage_resumes_to_the_weights_of_an_unbroken_run(toy, tmp_path, na
         assert [path.name for path in scratch_of(folder).iterdir()] == ["tensorboard"]
         assert len(list((scratch_of(folder) / "tensorboard").iterdir())) == 1
         start = unbroken
+
+
+def test_a_run_with_every_modern_setting_resumes_inside_its_averaged_steps(toy, tmp_path):
+    options = {"shortcuts": True, "gate_dropout": 0.1, "state_dropout": 0.1, "guidance": "none"}
+    model = replace(MODELS["gfn"], embedding_size=24, tied_embeddings=True, **options)
+    changes = {"batches": "random", "warm_up": 0.5, "label_smoothing": 0.1, **BUSY}
+    changes |= {"average_last": 0.6}
+    for call in (5, 5):
+        with pytest.raises(Killed), kill_at(Trainer, "step", call):
+            toy.train(tmp_path / "killed", model, "xe", **changes)
+    with kill_at(Trainer, "step", call=9):
+        toy.train(tmp_path / "killed", model, "xe", **changes)
+    assert_same_run(tmp_path / "killed", toy.train(tmp_path / "whole", model, "xe", **changes))
 
 
 def test_a_checkpoint_under_another_key_is_not_resumed(toy, tmp_path):

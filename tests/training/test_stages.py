@@ -15,6 +15,7 @@ from posvc.files import to_json
 from posvc.inference.folder import read_weights
 from posvc.settings.families import BUILT_IN
 from posvc.store.features import FeatureSet
+from posvc.training.loop import Trainer
 from posvc.training.objectives import WordLikelihood
 from tests.training.toy import ASGN, MODELS, TRAINING, make_toy, scores_of, scratch_of, stages_of
 
@@ -61,6 +62,39 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best_weights(toy, t
     assert [point["step"] for point in stage["points"]] == [4, 8, 12, 16, 20, 24]
     assert stage["best_step"] == 16
     torch.testing.assert_close(read_weights(folder), seen[3], atol=0, rtol=0)
+
+
+def test_averaging_keeps_the_mean_of_the_last_steps_whatever_validation_says(toy, tmp_path):
+    model, step, stepped, validated = replace(MODELS["gfn"], guidance="none"), Trainer.step, [], []
+
+    def copy_of(network):
+        return {name: w.clone() for name, w in network.state_dict().items()}
+
+    def record(trainer, *batch):
+        loss = step(trainer, *batch)
+        stepped.append(copy_of(trainer.model))
+        return loss
+
+    def validate(objective):
+        validated.append(copy_of(objective.model))
+        return -len(validated)
+
+    with mock.patch.object(Trainer, "step", record):
+        toy.train(tmp_path / "plain", model, "xe", validate_every=2)
+    with mock.patch.object(WordLikelihood, "validate", validate):
+        folder = toy.train(tmp_path, model, "xe", validate_every=2, average_last=0.5, patience=1)
+
+    last, kept = stepped[len(stepped) // 2 :], read_weights(folder)
+    for name, weight in kept.items():
+        each = torch.stack([weights[name] for weights in last])
+        torch.testing.assert_close(weight, each.mean(0) if each.is_floating_point() else each[-1])
+    torch.testing.assert_close(validated[-1], kept, atol=0, rtol=0)
+    assert stages_of(folder)[0]["best_step"] == len(stepped)
+
+
+def test_random_batches_reach_the_training_loop(toy, tmp_path):
+    folders = [toy.train(tmp_path / str(b), PLAIN, "xe", batches=b) for b in (None, "random")]
+    assert not same_weights(*folders)
 
 
 def test_a_run_shorter_than_the_validation_interval_is_validated_at_its_end(toy, tmp_path):

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
+from posvc.models.gfn.settings import GfnSettings
+
 
 class AttentionMemory(NamedTuple):
     """All that attention needs of the videos, computed once for all captions and words."""
@@ -47,12 +49,14 @@ class Packing:
 class AttendingLstm(nn.Module):
     """Eq. 5-7, or Eq. 9-10. Its query is its last state, behind a cue from the layer below."""
 
-    def __init__(self, input_size: int, cue_size: int, size: int, attention_size: int) -> None:
+    def __init__(self, input_size: int, cue_size: int, size: int, settings: GfnSettings) -> None:
         super().__init__()
+        attention_size = settings.attention_size
         self.key = nn.Linear(size, attention_size)  # U, b
         self.query = nn.Linear(cue_size + size, attention_size, bias=False)  # W
         self.score = nn.Linear(attention_size, 1, bias=False)  # w
         self.cell = nn.LSTMCell(input_size + size, size)
+        self.state_dropout = nn.Dropout(settings.state_dropout or 0.0)
 
     def remember(self, values: Tensor, mask: Tensor) -> AttentionMemory:
         padding = torch.zeros_like(mask, dtype=values.dtype).masked_fill(~mask, -torch.inf)
@@ -67,7 +71,7 @@ class AttendingLstm(nn.Module):
         weights = (self.score(energy)[..., 0] + memory.padding).softmax(-1)
         joined = torch.cat([inputs, weights @ memory.values], -1)
         state = self.cell(joined.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
-        return state[0].view_as(hidden), state[1].view_as(cell), weights
+        return self.state_dropout(state[0]).view_as(hidden), state[1].view_as(cell), weights
 
     def run(
         self,

@@ -15,6 +15,7 @@ from posvc.text.tagsets import GFN_TAGS
 
 ANY_TAG = len(GFN_TAGS)  # stands at every position when no template is asked for
 TAGS_IN_VIEW = 3  # "a" or "an", "talks" or "is talking": a word depends on the tags after it
+TIED_GAIN = 4.0  # an output layer's weights are too faint for inputs
 
 
 class Guide(NamedTuple):
@@ -57,13 +58,16 @@ class DescriptionGenerator(nn.Module):
         super().__init__()
         embedding, size = settings.embedding_size, settings.hidden_size
         psi_size = 0 if settings.guidance == "none" else settings.pos_hidden_size
-        self.embed = nn.Embedding(vocabulary_size, embedding)
-        nn.init.normal_(self.embed.weight, std=0.3)
-        self.gating = Gating(embedding, psi_size) if psi_size else None
+        self.embed = None if settings.tied_embeddings else nn.Embedding(vocabulary_size, embedding)
+        if self.embed is not None:
+            nn.init.normal_(self.embed.weight, std=0.3)
+        self.gating = Gating(embedding, psi_size, settings.gate_dropout) if psi_size else None
         self.cues = TagCues(embedding, size) if settings.guidance == "control" else None
         self.first_state = nn.Linear(size, 4 * size)
+        self.gist = nn.Linear(size, embedding + size) if settings.shortcuts else None
         self.first = nn.LSTM(embedding + psi_size, size)
-        self.second = AttendingLstm(size, size, size, settings.attention_size)
+        self.second = AttendingLstm(size, size, size, settings)
+        self.state_dropout = nn.Dropout(settings.state_dropout or 0.0)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, vocabulary_size)
         # Word ids go by frequency, so Zipf's law is a good first guess.
@@ -74,46 +78,78 @@ class DescriptionGenerator(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Logits (M, W) and attention (M, T), given the word before each position (N, L).
 
-        Only the second layer needs a loop. `values` and `mask` are X, one row per video.
+        `values` and `mask` are X, one row per video.
         """
         packing = Packing(captions.lengths, previous.shape[1])
         video = captions.video[packing.order]
         hidden1, cell1, hidden2, cell2 = self._start(values, mask)
         view = tags_in_view(guide.tags, torch.arange(previous.shape[1], device=previous.device))
-        inputs = self._inputs(packing.pack(previous), guide.psi[packing.rows], packing.pack(view))
-        first, _ = self.first(packing.for_lstm(inputs), (hidden1[None, video], cell1[None, video]))
+        gist = self._gist(values, mask)[captions.video[packing.rows]]
+        psi = guide.psi[packing.rows]
+        inputs = self._inputs(packing.pack(previous), psi, packing.pack(view), gist)
+        first = self._run_first(packing, inputs, hidden1[video], cell1[video])
         memory = self.second.remember(values, mask).of(video)
         second, attention = self.second.run(
-            memory, packing, first.data, hidden1[video], hidden2[video], cell2[video]
+            memory, packing, first, hidden1[video], hidden2[video], cell2[video]
         )
+        if self.gist is not None:
+            second = second + packing.unpack(self._below(first, gist))
         return self._logits(second, view[captions.mask]), attention
 
     def decoder(self, values: Tensor, mask: Tensor, guide: Guide) -> ModelDecoder:
         state = tuple(part[:, None] for part in self._start(values, mask))
-        return ModelDecoder(self._advance, (*self.second.remember(values, mask), *guide), state)
+        context = *self.second.remember(values, mask), *guide, self._gist(values, mask)[:, None]
+        return ModelDecoder(self._advance, context, state)
 
     def _advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
     ) -> tuple[Tensor, Tensors]:
         """Eq. 9 for one word of (V, K) hypotheses."""
-        *memory, psi, tags = context
+        *memory, psi, tags, gist = context
         hidden1, cell1, hidden2, cell2 = state
         view = tags_in_view(tags, tags.new_full((1,), position))  # (V, 1, TAGS_IN_VIEW)
-        inputs = self._inputs(previous, psi[:, None], view).flatten(0, 1)
+        inputs = self._inputs(previous, psi[:, None], view, gist).flatten(0, 1)
         last = hidden1.flatten(0, 1), cell1.flatten(0, 1)
-        stepped = torch.lstm_cell(inputs, last, *self.first.parameters())
-        next1, cell1 = (part.view_as(hidden1) for part in stepped)
+        next1, cell1 = (part.view_as(hidden1) for part in self._step_first(inputs, *last))
         hidden2, cell2, _ = self.second.step(
             AttentionMemory(*memory), next1, hidden1, hidden2, cell2
         )
-        return self._logits(hidden2, view), (next1, cell1, hidden2, cell2)
+        top = hidden2 if self.gist is None else hidden2 + self._below(next1, gist)
+        return self._logits(top, view), (next1, cell1, hidden2, cell2)
+
+    def _run_first(self, packing: Packing, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
+        """The first layer's packed states. It needs a loop only if they are dropped out."""
+        if not (self.training and self.state_dropout.p):
+            return self.first(packing.for_lstm(inputs), (hidden[None], cell[None]))[0].data
+        states = []
+        for words in inputs.split(packing.sizes):
+            hidden, cell = self._step_first(words, hidden[: len(words)], cell[: len(words)])
+            states.append(hidden)
+        return torch.cat(states)
+
+    def _step_first(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, cell = torch.lstm_cell(inputs, (hidden, cell), *self.first.parameters())
+        return self.state_dropout(hidden), cell
 
     def _start(self, values: Tensor, mask: Tensor) -> Tensors:
         """The hidden state and the cell of each layer, (V, size)."""
         return self.first_state(masked_mean(values, mask)).chunk(4, -1)
 
-    def _inputs(self, previous: Tensor, psi: Tensor, view: Tensor) -> Tensor:
-        words = self.dropout(self.embed(previous))
+    def _gist(self, values: Tensor, mask: Tensor) -> Tensor:
+        """What shortcuts add to each word's embedding, then to its output. Else no channels."""
+        return values[:, 0, :0] if self.gist is None else self.gist(masked_mean(values, mask))
+
+    def _below(self, first: Tensor, gist: Tensor) -> Tensor:
+        """What shortcuts take past the second layer."""
+        return first + gist[..., -first.shape[-1] :]
+
+    def _inputs(self, previous: Tensor, psi: Tensor, view: Tensor, gist: Tensor) -> Tensor:
+        if self.embed is None:
+            words = self.dropout(TIED_GAIN * nn.functional.embedding(previous, self.output.weight))
+        else:
+            words = self.dropout(self.embed(previous))
+        if self.gist is not None:
+            words = words + gist[..., : words.shape[-1]]
         if self.gating is None:
             return words
         gated = self.gating(words, psi)  # Eq. 8

@@ -25,6 +25,7 @@ class StreamEncoder(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.lstm = nn.LSTM(size, size, batch_first=True)
         self.lstm.get_parameter("weight_ih_l0").data *= LSTM_GAIN
+        self.shortcut = settings.shortcuts
 
     def forward(self, stream: Tensor, mask: Tensor) -> Tensor:
         """(V, T, width) -> (V, T, size). Steps outside `mask` stay out of the statistics."""
@@ -32,7 +33,8 @@ class StreamEncoder(nn.Module):
         self.norm.train(self.training and len(steps) > 1)  # one step has no variance
         steps = self.dropout(self.norm(steps).relu())
         embedded = steps.new_zeros(*mask.shape, steps.shape[1]).index_put((mask,), steps)
-        return self.lstm(embedded)[0]
+        states = self.lstm(embedded)[0]
+        return states + embedded if self.shortcut else states
 
 
 class GatedFusion(nn.Module):
@@ -40,9 +42,12 @@ class GatedFusion(nn.Module):
         super().__init__()
         self.align = zero_padded if settings.alignment == "pad" else resampled
         self.streams = nn.ModuleList(StreamEncoder(width, size, settings) for width in widths)
-        self.join, joined_size = make_fusion(settings.fusion, size, len(widths))
+        self.join, joined_size = make_fusion(
+            settings.fusion, size, len(widths), settings.gate_dropout
+        )
         self.fuse = nn.Linear(joined_size, size)
-        self.fuse.weight.data *= FUSION_GAIN
+        if not settings.shortcuts:
+            self.fuse.weight.data *= FUSION_GAIN
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, videos: Videos) -> tuple[Tensor, Tensor]:

@@ -13,20 +13,21 @@ MLB_GAIN, MCB_SCALE = 4.0, 0.25
 class Gating(nn.Module):
     """Eq. 3: `driver` strengthens the channels of `target` that relate to it."""
 
-    def __init__(self, driver_size: int, target_size: int) -> None:
+    def __init__(self, driver_size: int, target_size: int, dropout: float | None) -> None:
         super().__init__()
         self.gate = nn.Linear(driver_size, target_size)
+        self.dropout = nn.Dropout(dropout or 0.0)
 
     def forward(self, driver: Tensor, target: Tensor) -> Tensor:
-        return self.gate(driver).relu() * target + target
+        return self.dropout(self.gate(driver).relu()) * target + target
 
 
 class CrossGating(nn.Module):
     """Eq. 2, and the concatenation in Eq. 4."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, dropout: float | None) -> None:
         super().__init__()
-        self.content, self.motion = Gating(size, size), Gating(size, size)
+        self.content, self.motion = Gating(size, size, dropout), Gating(size, size, dropout)
 
     def forward(self, content: Tensor, motion: Tensor) -> Tensor:
         return torch.cat([self.content(motion, content), self.motion(content, motion)], -1)
@@ -79,11 +80,13 @@ class CompactBilinear(nn.Module):
         return torch.fft.rfft(sketch.index_add(-1, self.bins[index], signed))
 
 
-def make_fusion(kind: Fusion, size: int, streams: int) -> tuple[nn.Module, int]:
+def make_fusion(
+    kind: Fusion, size: int, streams: int, gate_dropout: float | None = None
+) -> tuple[nn.Module, int]:
     """The module that joins streams of `size` channels, and the size of its output."""
     match kind:
         case "cross_gating":
-            return CrossGating(size), 2 * size
+            return CrossGating(size, gate_dropout), 2 * size
         case "concatenation":
             return Concatenation(), streams * size
         case "addition":

@@ -38,7 +38,7 @@ class PosGenerator(nn.Module):
         self.encoder = GatedFusion(widths, size, settings)
         self.first_state = nn.Linear(size, 2 * size)
         self.embed = nn.Embedding(len(GFN_TAGS), settings.embedding_size)
-        self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings.attention_size)
+        self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, len(GFN_TAGS))
 

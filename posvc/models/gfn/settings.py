@@ -24,12 +24,23 @@ class GfnSettings(ModelSettings):
     fusion: Fusion
     # none: no POS generator. predicted: the paper. control: trained to obey a caption's own tags.
     guidance: Literal["none", "predicted", "control"]
+    # Both as in the authors' code.
+    gate_dropout: Dropout | None = None  # on Eq. 3's gates, in cross gating and on psi
+    state_dropout: Dropout | None = None  # on the states of the POS generator and the decoder
+    tied_embeddings: bool | None = None  # the output layer's weights embed the words too
+    shortcuts: bool | None = None  # paths around the LSTMs, and from the mean of X to each word
+
+    def __post_init__(self) -> None:
+        if self.tied_embeddings and self.embedding_size != self.hidden_size:
+            raise ValueError("tied_embeddings needs embedding_size to equal hidden_size. Set both.")
 
     def pos_stage(self) -> Self | None:
         """These settings, less all that the POS stage does not depend on."""
         if self.guidance == "none":
             return None
-        return replace(self, hidden_size=self.pos_hidden_size, guidance="predicted")
+        return replace(
+            self, hidden_size=self.pos_hidden_size, guidance="predicted", tied_embeddings=None
+        )
 
     @property
     def takes_syntax(self) -> bool:

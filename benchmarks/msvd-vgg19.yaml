@@ -1,0 +1,23 @@
+# VGG-19 features of 1,550 clips of MSVD, split 940 / 76 / 534, for caption quality.
+# There are no videos and only these features, so they fill every stream.
+# Expects captions.csv and features.h5 in data/msvd-vgg19, and spaCy's en_core_web_sm (installed,
+# or set `model` to its folder).
+dataset: msvd-vgg19
+datasets:
+  msvd-vgg19-light: &light
+    format: table
+    captions: data/msvd-vgg19/captions.csv
+    preset: light
+    streams: {content: vgg19, motion: vgg19, i3d: vgg19, c3d: vgg19, map_2d: vgg19, map_3d: vgg19}
+    grid: 1
+    shards: 1
+    seeds: 3
+  msvd-vgg19:
+    <<: *light
+    preset: modern
+    text: {tagger: {type: spacy}}
+    experiments: [gfn, gfn-rl]
+    tables: []
+
+backbones:
+  vgg19: {type: features, path: data/msvd-vgg19/features.h5}
