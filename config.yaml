@@ -263,12 +263,11 @@ presets:
           validation_beam: 5
         scst: &modern_scst
           <<: *modern_xe
-          learning_rate: 3.0e-4
+          learning_rate: 1.0e-3
           warm_up: 0.1
           baseline: samples
           temperature: 0.6
-          feature_dropout: 0.7
-          average_last: 0.5
+          feature_dropout: 0.4
           batch_size: 200
           captions_per_video: 5
           max_epochs: 1
