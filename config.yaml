@@ -326,6 +326,7 @@ experiment_definitions:
   asgn-aa: {like: asgn, architecture: {supervision: [ADJ, ADV]}}
   asgn-v: {like: asgn, architecture: {supervision: [VERB]}}
   asgn-n: {like: asgn, architecture: {supervision: [NOUN]}}
+  asgn-tag-sentinel: {like: asgn, architecture: {sentinel: tags, first_state: video}} # see docs/asgn.md
 
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}

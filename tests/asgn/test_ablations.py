@@ -135,8 +135,9 @@ def test_streams_of_any_scale_reach_the_modules_alike(scale):
     torch.testing.assert_close(standardiser.eval()(scale * regions), expected, atol=1e-3, rtol=0)
 
 
-def test_a_wide_stream_weighs_no_more_than_a_narrower_one():
+@pytest.mark.parametrize(("scaling", "ratio"), [(None, 1), ("none", 16)])
+def test_a_wide_stream_weighs_as_a_narrower_one_unless_they_are_just_joined(scaling, ratio):
     torch.manual_seed(0)
-    scales = PosModules(FULL, (128, 2048)).standardisers
-    totals = [scale(torch.rand(9, 4, len(scale.mean))).abs().sum() for scale in scales]
-    torch.testing.assert_close(*totals, rtol=0.02, atol=0)
+    scales = PosModules(replace(FULL, stream_scaling=scaling), (128, 2048)).standardisers
+    narrow, wide = (scale(torch.rand(9, 4, len(scale.mean))).abs().sum() for scale in scales)
+    torch.testing.assert_close(wide, ratio * narrow, rtol=0.02, atol=0)

@@ -1,5 +1,7 @@
 """ASGN against the paper's equations, written out for one caption at a time."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.nn.functional import conv2d
@@ -8,12 +10,12 @@ from posvc.models.asgn.model import Asgn
 from posvc.models.batch import Captions
 from posvc.text.tagsets import ASGN_TAGS
 from posvc.text.vocabulary import BOS
-from tests.asgn.tiny import CAPTIONS, ROWS, VIDEO_OF, WORDS, tiny_model, tiny_videos
+from tests.asgn.tiny import CAPTIONS, FULL, ROWS, VIDEO_OF, WORDS, tiny_model, tiny_videos
 
 LOOSE = {"atol": 1e-5, "rtol": 1e-5}  # Search runs its softmax in float32.
 
 
-def module_outputs(encoder, streams):
+def module_outputs(encoder, streams, normalised=True):
     """v_1 ... v_17 of one video, each (N_c, m), by 17 separate residual blocks."""
     scaled = [
         scale(stream.flatten(1).T[None])[0].T.reshape(stream.shape)
@@ -32,7 +34,7 @@ def module_outputs(encoder, streams):
         branch = convolve(encoder.expand, tag, convolve(encoder.convolve, tag, branch).relu())
         summed = convolve(encoder.shortcut, tag, video) + branch
         normal = (summed - summed.mean()) / (summed.var(correction=0) + 1e-5).sqrt()
-        outputs.append(normal.relu().flatten(1))
+        outputs.append((normal if normalised else summed).relu().flatten(1))
     return outputs
 
 
@@ -58,6 +60,8 @@ def glimpse(settings, attention, v, p, word, state):
     alpha = scores.softmax(0)  # Eq. 4
     if settings.attention == "pos":
         beta = noun_verb_gate(v, p, alpha, settings.supervision)
+        if settings.sentinel == "tags":
+            beta = sum(p[ASGN_TAGS.index(tag)] for tag in settings.supervision)
         return beta * (guided @ alpha), {"attention": alpha, "sentinel_gate": beta}  # Eq. 7
     # Lu et al., Eq. 9-12.
     sentinel = attention.sentinel_gate(torch.cat([word, state[0]])).sigmoid() * state[1].tanh()
@@ -73,6 +77,9 @@ def by_the_paper(model: Asgn, settings, streams, words):
     describer, guider = model.describer, model.guider
     zero = torch.zeros(settings.hidden_size, dtype=torch.float64)
     tag_state = word_state = state = (zero, zero)
+    if settings.first_state == "video":
+        memory = describer.overview(torch.cat(v).mean(1))
+        state = (memory.tanh(), memory)
     video_weight, hidden_weight = describer.video_gates.weight.tensor_split([-len(zero)], 1)
     weights = torch.cat([describer.word_gates.weight, video_weight], 1), hidden_weight
     if settings.guider:
@@ -114,6 +121,12 @@ def test_logits_traces_and_gradients_follow_the_equations(row):
     torch.testing.assert_close(*(torch.autograd.grad(loss, weights) for loss in losses))
 
 
+def test_with_no_norm_a_module_is_a_plain_residual_block():
+    encoder, videos = tiny_model(replace(FULL, module_norm="none")).encoder, tiny_videos()
+    expected = module_outputs(encoder, [stream[0] for stream in videos.streams], normalised=False)
+    torch.testing.assert_close(encoder(videos)[0].permute(1, 2, 0), torch.stack(expected))
+
+
 def test_the_pos_stage_learns_the_tags_that_guide():
     model, videos = tiny_model(ROWS["+LNA"]), tiny_videos()
     expected = expected_signals(model, ROWS["+LNA"], videos)["tag_probabilities"]
@@ -122,7 +135,7 @@ def test_the_pos_stage_learns_the_tags_that_guide():
     assert model.predicted_tags(videos, CAPTIONS) == [tags[:-1].tolist() for tags in likeliest]
 
 
-@pytest.mark.parametrize("row", ["ASGN", "+L", "+LA", "+LNA"])
+@pytest.mark.parametrize("row", ["ASGN", "+L", "+LA", "+LNA", "tag sentinel"])
 @torch.no_grad()
 def test_search_steps_agree_with_teacher_forcing(row):
     model, videos = tiny_model(ROWS[row]), tiny_videos()

@@ -17,6 +17,7 @@ ROWS = {
     "A+A": replace(FULL, supervision=("ADJ", "ADV")),
     "V": replace(FULL, supervision=("VERB",)),
     "N": replace(FULL, supervision=("NOUN",)),
+    "tag sentinel": replace(FULL, sentinel="tags", first_state="video"),
 }
 WIDTHS, VOCABULARY_SIZE = (4, 7), 10
 

@@ -78,13 +78,17 @@ class SpatialAttention(nn.Module):
 
 
 class PosSentinel(SpatialAttention):
-    """ASGN+LNA: a tag counts as visual where its module is as active as the supervising ones."""
+    """ASGN+LNA: a tag counts as visual where its module is as active as the supervising ones.
+
+    Nothing trains the modules to differ so. With `sentinel: tags`, only supervising tags count.
+    """
 
     def __init__(self, settings: AsgnSettings) -> None:
         super().__init__(settings)
         supervising = torch.tensor([float(tag in settings.supervision) for tag in ASGN_TAGS])
         self.supervision: Tensor
         self.register_buffer("supervision", supervising / supervising.sum(), persistent=False)
+        self.compares = settings.sentinel is None
 
     def prepare(self, maps: Tensor) -> Tensors:
         activations = maps.detach().mean(-1)  # (V, m, S)
@@ -96,7 +100,10 @@ class PosSentinel(SpatialAttention):
     ) -> Glimpse:
         maps, _, above_reference = context
         weights = self.scores(keys, self.ask(state[0])).softmax(-1)  # Eq. 4
-        visual = torch.bmm(weights.detach(), above_reference) >= 0  # (V, K, S)
+        if self.compares:
+            visual = torch.bmm(weights.detach(), above_reference) >= 0  # (V, K, S)
+        else:
+            visual = self.supervision > 0  # (S,)
         gate = (tags * visual).sum(-1)  # Eq. 5. Eq. 6 reduces to beta = c^v.
         modules = self.attend(weights, maps) * tags[..., None]
         return Glimpse(gate[..., None] * modules.flatten(2), modules, weights, gate)  # Eq. 7

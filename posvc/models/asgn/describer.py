@@ -21,6 +21,18 @@ class Describer(nn.Module):
         # The LSTM's weights, in two parts. The first can read all positions at once.
         self.word_gates = nn.Linear(hidden, 4 * hidden)
         self.video_gates = nn.Linear(TAGS * settings.module_width + hidden, 4 * hidden, bias=False)
+        self.hidden_size = hidden
+        self.overview = (
+            nn.Linear(TAGS * settings.module_width, hidden) if settings.first_state else None
+        )
+
+    def first_state(self, maps: Tensor) -> State:
+        """Each (V, 1, H). What it holds of V^r (V, m, S, C) does not pass the sentinel."""
+        if self.overview is None:
+            zeros = maps.new_zeros(len(maps), 1, self.hidden_size)
+            return zeros, zeros
+        memory = self.overview(maps.mean(1, keepdim=True).flatten(2))
+        return memory.tanh(), memory
 
     def forward(self, maps: Tensor, tags: Tensor, words: Tensor) -> Tensor:
         """h^d (V, K, L, H), from V^r (V, m, S, C), p (V, L, K, S) and h^w (V, L, K, H)."""
@@ -30,7 +42,8 @@ class Describer(nn.Module):
         context = self.attention.prepare(maps)
         keys = self.attention.keys(context, tags.flatten(1, 2)).unflatten(1, tags.shape[1:3])
         parts = (keys, tags, words, self.word_gates(words))
-        state = (torch.zeros_like(words[:, 0]), torch.zeros_like(words[:, 0]))
+        hidden, memory = self.first_state(maps)
+        state = hidden.expand_as(words[:, 0]), memory.expand_as(words[:, 0])
         video_gates = RepeatedLinear(self.video_gates.weight)
         steps = []
         for key, tag, word, gates in zip(*(part.unbind(1) for part in parts), strict=True):

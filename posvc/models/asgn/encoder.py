@@ -29,9 +29,11 @@ class PosModules(nn.Module):
     def __init__(self, settings: AsgnSettings, widths: Sequence[int]) -> None:
         super().__init__()
         inner, outer = TAGS * settings.module_bottleneck, TAGS * settings.module_width
+        full_scale = max(widths) if settings.stream_scaling == "none" else FULL_SCALE_WIDTH
         self.standardisers = nn.ModuleList(
-            Standardiser(width, min(1.0, FULL_SCALE_WIDTH / width)) for width in widths
+            Standardiser(width, min(1.0, full_scale / width)) for width in widths
         )
+        self.normalises = settings.module_norm is None
         self.dropout = nn.Dropout(settings.feature_dropout)
         self.shortcut = nn.Linear(sum(widths), outer)
         self.reduce = nn.Linear(sum(widths), inner)
@@ -47,7 +49,9 @@ class PosModules(nn.Module):
         grid = videos.streams[0].shape[2:]
         branch = self.reduce(joined).relu().mT.unflatten(2, grid)  # (V, S * bottleneck, *grid)
         branch = self.expand(self.convolve(branch).relu()).flatten(2)  # (V, S * C, m)
-        # Eq. 5 compares the modules' activations, so each is brought to one scale. Otherwise their
-        # scales drift apart and shut the sentinel, which no gradient can open again.
-        summed = nn.functional.group_norm(branch + self.shortcut(joined).mT, TAGS)
+        summed = branch + self.shortcut(joined).mT
+        # Eq. 5 compares the modules' activations. Left alone, their scales drift apart and shut
+        # the sentinel even for nouns, and no gradient can open it again.
+        if self.normalises:
+            summed = nn.functional.group_norm(summed, TAGS)
         return summed.relu().mT.contiguous().unflatten(2, (TAGS, -1))

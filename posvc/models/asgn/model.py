@@ -106,11 +106,13 @@ class Asgn(CaptionModel):
         return logits
 
     def decoder(self, videos: Videos) -> ModelDecoder:
-        context = self.describer.attention.prepare(self.encoder(videos))
-        zeros = context[0].new_zeros(len(videos), 1, self.word_lstm.hidden_size)
+        maps = self.encoder(videos)
+        context, first = self.describer.attention.prepare(maps), self.describer.first_state(maps)
+        zeros = (torch.zeros_like(first[0]),) * 2
         if self.guider is None:
-            return ModelDecoder(self._advance, context, (zeros,) * 4)
-        return ModelDecoder(self._advance, (*context, self.guider.summarise(videos)), (zeros,) * 6)
+            return ModelDecoder(self._advance, context, first + zeros)
+        summary = self.guider.summarise(videos)
+        return ModelDecoder(self._advance, (*context, summary), first + zeros + zeros)
 
     def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
         if self.guider is None:

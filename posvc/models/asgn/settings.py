@@ -32,6 +32,10 @@ class AsgnSettings(ModelSettings):
     guider: bool
     attention: Literal["none", "lu", "pos"]
     supervision: tuple[UniversalTag, ...]  # the modules whose mean activation is R in Eq. 5
+    sentinel: Literal["tags"] | None = None  # in Eq. 5, just the supervising tags are visual
+    first_state: Literal["video"] | None = None  # of LSTM^d; without it, zeros
+    module_norm: Literal["none"] | None = None  # without it, each module's sum is normalised
+    stream_scaling: Literal["none"] | None = None  # without it, wide streams are scaled down
 
     def __post_init__(self) -> None:
         if self.attention != "none" and not self.guider:
@@ -42,7 +46,8 @@ class AsgnSettings(ModelSettings):
     def pos_stage(self) -> Self | None:
         if not self.guider:
             return None
-        return replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))
+        plain = replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))
+        return replace(plain, sentinel=None, first_state=None)
 
     @property
     def has_tag_table(self) -> bool:
