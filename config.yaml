@@ -203,7 +203,7 @@ presets:
         scst: *light_scst
       sa-lstm: {xe: *light_xe, scst: *light_scst}
 
-  modern: # the best that we can train, free of the papers' choices; see docs/results.md
+  modern: # free of the papers' choices. It has not yet beaten light: see docs/results.md
     shards: 16
     streams: {content: siglip, motion: siglip, i3d: siglip, c3d: siglip, map_2d: siglip, map_3d: siglip}
     steps: {sequence: 8, map: 8}

@@ -17,8 +17,11 @@ from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
 from posvc.cli.caption import caption
 from posvc.downloads import Download
+from posvc.inference.captions import caption_split
 from posvc.models.family import load_family
 from posvc.settings.backbones import BackboneSettings
+from posvc.settings.search import SearchSettings
+from posvc.store.features import write_feature_set
 from tests.inference.folders import TINY, Fetched, edit, make_folder, no_downloads, stream
 from tests.models.example import example_config
 from tests.training.toy import ASGN, GFN
@@ -156,6 +159,22 @@ def test_weights_that_cannot_write_a_word_are_refused(tmp_path, name, value):
     (folder / "new").replace(folder / "model.safetensors")
     with pytest.raises(PosvcError, match=r"model\.safetensors is damaged"):
         Captioner.load(folder)
+
+
+def test_a_folders_consensus_search_captions_a_video_as_the_workflow_does(tmp_path, clip):
+    folder, search = make_folder(tmp_path / "model"), SearchSettings(2, 4, "consensus", 9)
+    by_beam = Captioner.load(folder).caption(clip).caption
+    edit(folder / "captioner.json", ["search"], vars(search))
+    captioner = Captioner.load(folder)
+    vectors = captioner._features(clip, None).streams[0][0].numpy()
+    sequences = {"other": -vectors[[0, 1, 0]], "clip": vectors}
+    maps = {name: each[0, :, None, None] for name, each in sequences.items()}
+    write_feature_set(tmp_path / "features", sequences, maps, stream().recipe, stream().producer)
+    indexes, output = [tmp_path / "features" / "index.json"], tmp_path / "captions.json"
+    caption_split([folder], list(sequences), indexes, "test", search, output)
+    assert (
+        json.loads(output.read_text())[1]["caption"] == captioner.caption(clip).caption != by_beam
+    )
 
 
 def test_a_backbone_of_another_width_is_named(tmp_path, clip):
