@@ -3,7 +3,6 @@ import pytest
 from posvc.settings.load import load_config, load_studies, workflow_folder
 from posvc.settings.reading import read_yaml
 
-
 BENCHMARK = workflow_folder() / "benchmarks" / "msvd-vgg19.yaml"
 
 
