@@ -104,7 +104,10 @@ def test_a_backbone_of_another_type_keeps_none_of_the_old_keys():
 
 @pytest.mark.parametrize("overlay", sorted((CHECKOUT / "benchmarks").glob("*.yaml")), ids=str)
 def test_the_overlays_are_valid(overlay):
-    assert {"gfn", "asgn"} <= set(study(read_yaml(overlay)).experiments)
+    config = read_yaml(overlay)
+    selected = study(config)
+    assert selected.name == config["dataset"]
+    assert {"gfn", "asgn"} <= set(study(config | {"tables": "main"}).experiments)
 
 
 def test_snakemake_stops_at_a_mistake_before_any_job(tmp_path):
