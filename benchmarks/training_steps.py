@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from benchmarks.harness import Comparison, Side
+from posvc.allocator import keep_freed_memory
 from posvc.models.interface import CaptionModel
-from posvc.training.allocator import keep_freed_memory
 
 ROUNDS = 5
 

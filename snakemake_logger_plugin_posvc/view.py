@@ -20,6 +20,7 @@ from posvc.progress import WATCHED_VARIABLE, progress_file, warnings_file
 from posvc.status import STAGES, RunState, StageState, stored_runs
 
 SECONDS_APART = 0.5
+SAVE_SECONDS_APART = 2
 LOG_SECONDS_APART = 60  # between lines about running stages, where there is no terminal
 UNSEEN_RULES = ("keep_old_shard", "total")
 TARGETS = "all downloads frames flow features tags models scores tables report".split()  # noqa: SIM905
@@ -146,7 +147,8 @@ class LiveView:
             with self._lock:
                 if self._run and not self._stop.is_set():
                     self.catch_up()
-                    self._run.save()
+                    if time.time() > self._run.updated + SAVE_SECONDS_APART:
+                        self._run.save()
 
     def _show(self) -> None:
         if not self._run or self._as_usual or "all" in self._quiet or self._stop.is_set():

@@ -3,8 +3,10 @@
 from posvc_job import running
 
 with running(snakemake) as job:
+    from posvc.allocator import keep_freed_memory
     from posvc.extraction.features import feature_shard
 
+    keep_freed_memory()
     job.run(
         feature_shard,
         videos=job.params.videos,

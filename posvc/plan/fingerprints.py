@@ -25,7 +25,7 @@ UNTRACKED: tuple[str, ...] = (
     "status",
     "plan",
 )
-UNTRACKED += ("backbones.hub",)
+UNTRACKED += ("allocator", "backbones.hub")
 # In these, any text of two words or more is a message, wherever it is put together.
 VIDEO_CODE = ("video", "flow", "backbones", "extraction", "store")
 PROSE = re.compile(r"[A-Za-z]{2}[,.:]? [A-Za-z]{2}")

@@ -9,6 +9,7 @@ from typing import Any
 import psutil
 import torch
 
+from posvc.allocator import keep_freed_memory
 from posvc.inference.examples import tagged_splits
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import best_device, read_weights, save_model
@@ -17,7 +18,6 @@ from posvc.models.recipe import ModelRecipe
 from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
-from posvc.training.allocator import keep_freed_memory
 from posvc.training.diagnosis import diagnose
 from posvc.training.history import read_history, write_history
 from posvc.training.loop import Trainer

@@ -6,7 +6,7 @@ import pytest
 
 REUSE = """
 import resource, sys
-from posvc.training.allocator import keep_freed_memory
+from posvc.allocator import keep_freed_memory
 
 if sys.argv[1] == "keep":
     keep_freed_memory()

@@ -44,7 +44,7 @@ def demo(tmp_path_factory):
         )
         while run.poll() is None and not (project.results("demo") / "runs").exists():
             time.sleep(0.1)
-        time.sleep(1)
+        time.sleep(3)
         project.status_meanwhile = project.call([*POSVC, "status"])[1]
         run.wait()
     project.printed = (folder / "printed").read_text()

@@ -1,4 +1,4 @@
-"""Sparing each training step the page faults of fresh memory."""
+"""Sparing each batch the page faults of fresh memory."""
 
 import ctypes
 import platform
