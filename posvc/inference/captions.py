@@ -111,16 +111,28 @@ class Writer:
     @cached_property
     def unasked(self) -> list[Sentence]:
         """Under beam search, models that obey also try the commonest templates."""
+        if self.search.method == "consensus" or not all(map(_obeys, self.models)):
+            return self.free
+        return self.likeliest([self.free, *self.common.values()])
+
+    @cached_property
+    def free(self) -> list[Sentence]:
+        """From one search, under no template."""
         consensus = self.search.method == "consensus"
         found = self._consensus() if consensus else self._search(self._decoder(self.videos))
-        free = [
+        return [
             Sentence(tuple(self.vocabulary.decode(words)), _names(self.models[0], tags), False)
             for words, tags in zip(found, self._own_tags(found), strict=True)
         ]
-        if consensus or not all(map(_obeys, self.models)):
-            return free
-        common = commonest_templates(self.vocabulary, self.search.max_words)
-        drafts = [free, *(self.following([tags] * len(free), False) for tags in common)]
+
+    @cached_property
+    def common(self) -> dict[Tags, list[Sentence]]:
+        """Under each of the commonest training templates."""
+        templates = commonest_templates(self.vocabulary, self.search.max_words)
+        return {tags: self.following([tags] * len(self.videos), False) for tags in templates}
+
+    def likeliest(self, drafts: Sequence[Sequence[Sentence]]) -> list[Sentence]:
+        """Each draft has a caption for each video."""
         best = torch.stack([self._mean_log_prob(draft) for draft in drafts]).argmax(0)
         return [drafts[draft][video] for video, draft in enumerate(best.tolist())]
 
