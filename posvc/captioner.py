@@ -10,6 +10,7 @@ from typing import Any, Self
 from posvc.backbones.weights import fetch, needs_download
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
+from posvc.files import expand_home
 from posvc.inference.captions import caption_videos
 from posvc.inference.checks import check_run, try_out
 from posvc.inference.folder import TrainedModel, load_models
@@ -64,7 +65,8 @@ class Captioner:
         A custom backbone or model family is Python code, and runs only with `trust_code`. Missing
         weights of a backbone are fetched if posvc ships it, or else with `allow_download`.
         """
-        manifests = [read_manifest(Path(each)) for each in (folder, *more)]
+        folder = expand_home(folder)
+        manifests = [read_manifest(expand_home(each)) for each in (folder, *more)]
         runs = [run for folders, _ in manifests for run in folders]
         features, *_ = [check_run(run) for run in runs]
         features = [with_bundled_files(recipe, Path(folder)) for recipe in features]

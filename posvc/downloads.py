@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from posvc.errors import PosvcError
-from posvc.files import atomic, digest
+from posvc.files import atomic, digest, expand_home
 
 
 def home() -> Path:
-    return Path(os.environ.get("POSVC_HOME") or "~/.cache/posvc").expanduser()
+    return expand_home(os.environ.get("POSVC_HOME") or "~/.cache/posvc")
 
 
 @dataclass(frozen=True)

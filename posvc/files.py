@@ -27,6 +27,16 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise PosvcError(
+            f"{path} starts in the home of {Path(path).parts[0]}, and this machine has no such "
+            "user. Correct the name, write ~/ for your own home, or give the full path."
+        ) from None
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from posvc.errors import PosvcError
-from posvc.files import read_versioned, write_versioned
-from posvc.models.recipe import FAMILY_FILE, check_file, damaged
+from posvc.files import write_versioned
+from posvc.models.recipe import FAMILY_FILE, read_record
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 from posvc.settings.config import Members
-from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
 
@@ -54,18 +53,7 @@ def publish(
 
 def read_manifest(folder: Path) -> tuple[list[Path], SearchSettings]:
     """The folders of the members, and the search that the workflow used."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        raise PosvcError(
-            f"{folder} is not a model folder: it has no {MANIFEST}. "
-            "Name one such as results/<dataset>/models/<experiment>/seed-0."
-        )
-    check_file(path)
-    content = read_versioned(path, "captioner", VERSION)
-    try:
-        manifest = parse(_Manifest, content)
-    except PosvcError as error:
-        raise damaged(path, error) from error
+    manifest = read_record(folder / MANIFEST, _Manifest, "captioner", VERSION)
     return member_folders(folder, manifest.members), manifest.search
 
 

@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 from posvc.datasets.archives import ARCHIVE_SUFFIXES
 from posvc.errors import PosvcError
+from posvc.files import expand_home
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def sources(release: Release, origin: str | None) -> dict[str, str | Path]:
         base = origin if is_archive else origin.rstrip("/") + "/"
         mirrored: dict[str, str | Path] = {name: urljoin(base, name) for name in names}
         return mirrored | {release.archive: origin} if is_archive else mirrored
-    path = Path(origin).expanduser()
+    path = expand_home(origin)
     archive = path / release.archive if path.is_dir() else path
     if not archive.is_file():
         raise PosvcError(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
@@ -10,6 +10,11 @@ from posvc.models.family import Family, load_family
 from posvc.settings.base import Count, Settings
 from posvc.settings.families import BUILT_IN
 from posvc.settings.training import Stage
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
 
 RECIPE, FAMILY_FILE = "recipe.json", "family.py"
 VERSION = 1
@@ -41,19 +46,22 @@ def write_recipe(folder: Path, recipe: ModelRecipe) -> None:
 
 
 def read_recipe(folder: Path) -> ModelRecipe:
+    return read_record(folder / RECIPE, ModelRecipe, "recipe", VERSION)
+
+
+def read_record(path: Path, record: type[T], kind: str, version: int) -> T:
+    """A JSON file that makes its folder a model folder, as the dataclass `record`."""
     from posvc.settings.parse import parse  # Training needs no pydantic.
 
-    path = folder / RECIPE
     if not path.is_file():
         raise PosvcError(
-            f"{folder} is not a model folder: it has no {RECIPE}. "
+            f"{path.parent} is not a model folder: it has no {path.name}. "
             "Name one such as results/<dataset>/models/<experiment>/seed-0."
         )
     check_file(path)
-    content = read_versioned(path, "recipe", VERSION)
-    data = {f.name: content[f.name] for f in fields(ModelRecipe) if f.name in content}
+    content = read_versioned(path, kind, version)
     try:
-        return parse(ModelRecipe, data)
+        return parse(record, {f.name: content[f.name] for f in fields(record) if f.name in content})
     except PosvcError as error:
         raise damaged(path, error) from error
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from posvc.files import expand_home
 from posvc.settings.base import Count, Settings
 
 Inputs = Literal["stills", "video", "flow", "features"]
@@ -120,13 +121,13 @@ class BackboneSettings(Settings):
     def weights_path(self) -> Path | None:
         if not self.weights or self.weights == RANDOM_WEIGHTS or self.weights_url:
             return None
-        return Path(self.weights).expanduser()
+        return expand_home(self.weights)
 
     @property
     def source_file(self) -> Path | None:
         """The file that holds a custom class, where it is named by its path."""
         source = str(self.model).rpartition(":")[0]
-        return Path(source).expanduser() if source.endswith(".py") else None
+        return expand_home(source) if source.endswith(".py") else None
 
     @property
     def local_files(self) -> tuple[Path, ...]:

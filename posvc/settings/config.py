@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from posvc.files import expand_home
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Interval, Natural, Positive, Settings
 from posvc.settings.corpus import SourceSettings, TaggerSettings, TextSettings
@@ -120,4 +121,4 @@ class Config(Settings):
     @property
     def family_codes(self) -> dict[str, str]:
         """By name, each family's package or file."""
-        return BUILT_IN | {name: str(file.expanduser()) for name, file in self.families.items()}
+        return BUILT_IN | {name: str(expand_home(file)) for name, file in self.families.items()}

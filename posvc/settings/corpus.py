@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from posvc.files import expand_home
 from posvc.settings.base import Count, Interval, Settings
 
 Format = Literal["table", "msvd", "msrvtt", "activitynet", "demo"]
@@ -39,7 +40,7 @@ class TaggerSettings(Settings):
     @property
     def local_path(self) -> Path | None:
         """The model's file or folder, if `model` names one that exists."""
-        path = Path(self.model).expanduser() if self.model else None
+        path = expand_home(self.model) if self.model else None
         return path if path and path.exists() else None
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from posvc.downloads import home
 from posvc.errors import PosvcError
+from posvc.files import expand_home
 from posvc.settings.corpus import TaggerSettings
 from posvc.text.tagsets import TagPairs, TagSentences
 
@@ -71,7 +72,7 @@ def load(settings: TaggerSettings) -> tuple[str, TagSentences]:
 
 
 def _folder(settings: TaggerSettings) -> Path:
-    return Path(settings.model).expanduser() if settings.model else home() / "stanza"
+    return expand_home(settings.model) if settings.model else home() / "stanza"
 
 
 def _has_models(folder: Path) -> bool:
