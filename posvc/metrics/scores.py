@@ -8,12 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from posvc.files import read_versioned, write_versioned
+from posvc.metrics.cider import Floats
 from posvc.settings.tables import METRICS
-
-Floats = NDArray[np.float64]
 
 _KIND, _VERSION = "scores", 1
 _STATISTICS = ("bleu", "meteor", "rouge", "cider")

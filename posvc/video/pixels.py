@@ -17,10 +17,10 @@ from av.video.reformatter import (
 from numpy.typing import NDArray
 
 from posvc.settings.video import FrameRequest
+from posvc.store.frames import Frame
 from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 
-Frame = NDArray[np.uint8]
 Plane = NDArray[np.float32]
 ToRgb = Callable[[Plane, Plane, Plane], list[Plane]]
 
