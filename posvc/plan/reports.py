@@ -1,6 +1,7 @@
 """What the rules for scores.csv, the tables and the report ask, by a job's wildcards."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from posvc.model_folder import member_folders
 from posvc.plan.dataset import Jobs, Plan, Wildcards
 from posvc.plan.fingerprints import PACKAGE, sources_of
 from posvc.report.inputs import Entry, ReportJob, Run, TableJob, filled_sheet, gallery_clips
+from posvc.report.published import published_key
 from posvc.settings.parse import pick
 
 # For each file of a Run, the rule that has an output of that name.
@@ -32,11 +34,15 @@ class ReportQuestions:
         entries = tuple(Entry(tuple(self._runs(job, row, reads))) for row in table.rows)
         sheet = filled_sheet(dataset.folder, job.table)
         filled = sheet if table.kind == "study" and sheet.exists() else None
-        about = job.table, table, dataset.name, settings.format, settings.text
-        return TableJob(*about, entries, self.references(job), dataset.folder, filled)
+        size = len(dataset.clips("test"))
+        published_on = published_key(dataset.name, settings.format, size)
+        about = job.table, table, dataset.name, published_on, settings.text
+        validation = self._validation(job, table.rows if table.kind == "scores" else ())
+        return TableJob(*about, entries, self.references(job), dataset.folder, filled, validation)
 
     def table_runs(self, job: Wildcards) -> list[Run]:
-        return [run for entry in self.table(job).entries for run in entry.runs]
+        table = self.table(job)
+        return [*(run for entry in table.entries for run in entry.runs), *table.validation]
 
     def tables(self, job: Wildcards) -> Jobs:
         return [{"table": name} for name in self.plan(job).study.tables]
@@ -89,6 +95,10 @@ class ReportQuestions:
         texts = [file for family in families for file in sources_of(family, "*.txt")]
         texts += PACKAGE.glob("report/templates/*")
         return self.plan(job).code("write_report", also=texts)
+
+    def _validation(self, job: Wildcards, names: Container[str]) -> tuple[Run, ...]:
+        runs = self.scoreboard_runs(job)
+        return tuple(run for run in runs if run.split == "val" and run.experiment in names)
 
     def _runs(self, job: Wildcards, name: str, reads: list[str], splits: Any = ()) -> list[Run]:
         runs, dataset = [], self.plan(job)

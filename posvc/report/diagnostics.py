@@ -30,9 +30,9 @@ def diagnoses(experiments: Mapping[str, Sequence[Run]]) -> dict[str, Diagnoses]:
     """By family, over each experiment's seeds and members. The first release recorded none."""
     tables: dict[str, Diagnoses] = {}
     for name, runs in experiments.items():
-        family = read_recipe(runs[0].models[0]).settings["type"]
         for folder in dict.fromkeys(folder for run in runs for folder in run.models):
-            for found in read_stages(folder)[-1].get("diagnostics", ()):
+            family, stages = read_recipe(folder).settings["type"], read_stages(folder)
+            for found in stages[-1].get("diagnostics", ()) if stages else ():
                 table, title = tables.setdefault(family, Diagnoses()), found["title"]
                 table.columns[title] = found["about"]
                 table.values.setdefault(name, {}).setdefault(title, []).append(found["value"])

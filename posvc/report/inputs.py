@@ -19,7 +19,7 @@ class Run:
     experiment: str
     seed: int
     split: Split
-    models: tuple[Path, ...]  # model folders; several make an ensemble
+    models: tuple[Path, ...]  # model folders: several for an ensemble, none for a predictions file
     captions: Path | None = None
     scores: Path | None = None
     tags: Path | None = None
@@ -49,12 +49,13 @@ class TableJob:
     name: str
     settings: TableSettings
     dataset: str
-    published_on: str  # the dataset's format, which says whose published figures belong to it
+    published_on: str  # the key of the published figures that belong to the dataset
     text: TextSettings  # the dataset's; all else that ran is read from the model folders
     entries: tuple[Entry, ...]  # in the order of the rows
     corpus: Path
     results: Path  # the dataset's results folder
     filled: Path | None = None  # a study's sheet, once it has come back
+    validation: tuple[Run, ...] = ()  # the rows' runs on that split, which choose the best
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ LIBRARIES = (
 class ModelFacts:
     experiment: str
     seeds: list[int]
-    members: int  # of an ensemble
+    members: int  # of an ensemble; 0 for a file of predictions
     streams: list[StreamRecord]
     devices: list[str]
     recipe: str  # as YAML
@@ -51,18 +51,20 @@ class StageTime:
 def describe(runs: Sequence[Run]) -> ModelFacts:
     """The runs are those of one experiment."""
     first = runs[0]
-    stages = read_stages(first.models[0])
-    recipe = read_recipe(first.models[0])
+    stages = [stage for model in first.models[:1] for stage in read_stages(model)]
     return ModelFacts(
         experiment=first.experiment,
         seeds=sorted({run.seed for run in runs}),
         members=len(first.models),
         streams=read_streams(first),
         devices=sorted({stage["device"] for stage in stages}),
-        recipe=as_yaml(
-            {key: getattr(recipe, key) for key in ("settings", "streams", "provenance")}
-        ),
+        recipe=_recipe(first.models[0]) if first.models else "",
     )
+
+
+def _recipe(model: Path) -> str:
+    recipe = read_recipe(model)
+    return as_yaml({key: getattr(recipe, key) for key in ("settings", "streams", "provenance")})
 
 
 def stage_time(timing: Timing) -> StageTime:

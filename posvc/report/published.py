@@ -45,9 +45,16 @@ _CHECKSUMS = {
 _SHOWN_KEYS = 2
 
 
+def published_key(name: str, layout: str, test_clips: int) -> str:
+    """Whose published figures belong to a dataset. Other data may borrow a benchmark's layout."""
+    return layout if layout in BENCHMARKS and test_clips == BENCHMARKS[layout].test else name
+
+
 def differences(job: TableJob, run: Run, clips: int) -> list[str]:
     """A phrase for each way in which `run`, measured on `clips` clips, is not the papers'."""
     config = _packaged()
+    if not run.models:
+        return ["captions from a file"]
     if run.experiment not in config.experiment_definitions:
         return ["an experiment of your own"]
     dataset = _paper_dataset(job.published_on if job.published_on in BENCHMARKS else "msvd")
@@ -66,6 +73,8 @@ def differences(job: TableJob, run: Run, clips: int) -> list[str]:
 
 def backbone_names(run: Run) -> str:
     """The names that config gave, but never a packaged name for another network."""
+    if not run.models:
+        return "unknown"
     names = []
     for stream in read_streams(run):
         packaged = _packaged().backbones.get(stream.name)

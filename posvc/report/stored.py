@@ -64,12 +64,14 @@ def read_captions(run: Run) -> dict[str, Prediction]:
 
 def read_streams(run: Run) -> list[StreamRecord]:
     """An ensemble's members differ only in their seeds, so the first speaks for all."""
-    return [StreamRecord(s.recipe, s.producer) for s in read_recipe(run.models[0]).streams]
+    streams = read_recipe(run.models[0]).streams if run.models else ()
+    return [StreamRecord(stream.recipe, stream.producer) for stream in streams]
 
 
 def read_stages(model: Path) -> list[dict[str, Any]]:
-    """The history of each stage that trained the model, in order."""
-    return list(read_versioned(model / "history.json", "history", 1)["stages"])
+    """The history of each stage that trained the model, in order. A pretrained one has none."""
+    path = model / "history.json"
+    return list(read_versioned(path, "history", 1)["stages"]) if path.exists() else []
 
 
 def read_search(run: Run) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import Experiment, parse_dataset, resolve_experiment
 from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_yaml
-from posvc.settings.tables import METRICS, TableSettings
+from posvc.settings.tables import METRICS, TableSettings, comparison_table
 from posvc.settings.video import FeatureRecipe
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
@@ -104,6 +104,8 @@ def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
     for table_name, table in tables.items():
         for row in table.rows:
             _check_row(table_name, table, known[row])
+    if choice.experiments:
+        tables |= comparison_table(names, settings.metrics, config.table_definitions)
     _check_metrics(name, settings, tables)
     return Study(name, settings, {name: known[name] for name in names}, tables)
 

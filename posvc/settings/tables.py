@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ TableKind = Literal["scores", "tags", "study", "control"]
 Figures = tuple[float | None, ...]  # one a column, x 100; None where the paper gives none
 
 METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+MAIN_METRICS = ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 STUDY_COLUMNS = ("Preferred", "No preference")
 
 
@@ -61,6 +63,7 @@ class TableSettings(Settings):
     metrics: tuple[str, ...] | None = None  # scores: of METRICS, or custom ones
     competitors: dict[str, dict[str, Figures]] | None = None
     pairs: Count | None = None  # study: how many pairs of captions the sheet holds
+    against_best: bool | None = None  # scores: test rows without `against` against the best one
 
     def __post_init__(self) -> None:
         if not self.rows:
@@ -84,6 +87,8 @@ class TableSettings(Settings):
         return tuple(column for column in self.columns if column in METRICS + STUDY_COLUMNS)
 
     def _check_steps(self) -> None:
+        if self.against_best and self.kind != "scores":
+            raise ValueError("only tables of scores take 'against_best'. Remove it.")
         for name, row in self.rows.items():
             if row.against is None:
                 continue
@@ -109,3 +114,16 @@ class TableSettings(Settings):
                     f"'{name}: {list(figures)}' needs one figure for each of {list(columns)}. "
                     "Write null where none was published."
                 )
+
+
+def comparison_table(
+    experiments: Iterable[str], own_metrics: Iterable[CustomMetric], defined: Container[str]
+) -> dict[str, TableSettings]:
+    """The table that a selection of experiments gets, under a name that no `defined` one has."""
+    name = "comparison"
+    while name in defined:
+        name += "+"
+    rows = {experiment: RowSettings(experiment) for experiment in experiments}
+    metrics = (*MAIN_METRICS, *(metric.name for metric in own_metrics))
+    title = "The selected experiments"
+    return {name: TableSettings(title, "scores", rows, metrics, against_best=True)}

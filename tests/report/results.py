@@ -79,7 +79,17 @@ class Results:
             **files,
         )
 
-    def table(self, settings, *rows, published_on="table", name="t"):
+    def predictions(self, experiment, captions=None, errors=0.3, split="test", seed=0):
+        """A run with no model behind it."""
+        captions = captions or garble(self.truth, errors, f"{experiment}{split}{seed}")
+        stem = self.folder / "captions" / experiment / f"{split}-{seed}"
+        files = stem.with_suffix(".json"), stem.with_suffix(".scores.json")
+        results = [{"image_id": clip, "caption": text} for clip, text in captions.items()]
+        write_text(files[0], json.dumps(results))
+        write_scores(files[1], scores_of(captions, self.truth))
+        return Run(experiment, seed, split, (), *files)
+
+    def table(self, settings, *rows, published_on="mine", name="t", validation=()):
         """Each of `rows` is a list of runs."""
         settings = parse(TableSettings, {"title": "Title", **settings})
         entries = tuple(Entry(tuple(runs)) for runs in rows)
@@ -96,6 +106,7 @@ class Results:
                 self.corpus,
                 self.folder,
                 filled,
+                tuple(validation),
             )
         )
         return read_table_json(table_files(self.folder, name, settings.kind)["json"])

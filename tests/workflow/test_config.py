@@ -78,7 +78,7 @@ def test_the_paper_preset_has_the_papers_backbones():
 
 
 def test_a_selection_takes_the_place_of_the_datasets_own():
-    assert list(study({"dataset": "msvd", "experiments": "asgn"}).tables) == []
+    assert list(study({"dataset": "msvd", "experiments": "asgn"}).tables) == ["comparison"]
     assert list(study({"dataset": "msvd", "tables": "gfn-2"}).experiments) == ["gfn", "gfn-rl"]
     assert list(study({"tables": "asgn-[12]"}).tables) == ["asgn-1", "asgn-2"]
 

@@ -13,7 +13,8 @@ METRIC_NAMES = {
     **{f"Bleu_{order}": f"BLEU-{order}" for order in range(1, 5)},
     "ROUGE_L": "ROUGE-L",
 }
-MISPRINT_MARK = "†"
+MISPRINT_MARK, BEST_MARK = "†", "★"
+VALIDATION_COLUMN = "Val. CIDEr"
 SMALLEST_SHOWN_P = 0.001
 
 
@@ -63,11 +64,14 @@ class Line:
     backbones: str = ""
     clips: int | None = None
     seeds: int | None = None
+    validation: float | None = None  # the CIDEr by which the best row is chosen
+    best: bool = False
 
     @property
     def facts(self) -> tuple[str, ...]:
         counts = ["" if count is None else str(count) for count in (self.clips, self.seeds)]
-        return (self.label, self.source, self.backbones, *counts)
+        label = f"{self.label} {BEST_MARK}" if self.best else self.label
+        return (label, self.source, self.backbones, *counts)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,19 @@ class Table:
     notes: tuple[str, ...]
     figure: str | None = None  # the name of a picture beside the table's files
 
-    FACTS = ("Model", "Source", "Backbones", "Clips", "Seeds")
+    @property
+    def fact_names(self) -> list[str]:
+        """Of the columns that stand before the figures."""
+        names = ["Model", "Source", "Backbones", "Clips", "Seeds"]
+        return [*names, VALIDATION_COLUMN] if self.has_validation else names
+
+    def facts(self, line: Line) -> list[str]:
+        validation = "" if line.validation is None else Cell(line.validation).headline
+        return [*line.facts, validation] if self.has_validation else list(line.facts)
+
+    @property
+    def has_validation(self) -> bool:
+        return any(line.validation is not None for line in self.lines)
 
     @property
     def column_names(self) -> list[str]:

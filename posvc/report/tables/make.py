@@ -4,28 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from posvc.errors import PosvcError
 from posvc.files import atomic, read_versioned, write_text
 from posvc.inference.control_results import ControlResults, ControlRow, read_control
-from posvc.metrics.scores import Scores, read_scores
-from posvc.report.inputs import Entry, Run, TableJob, table_files
+from posvc.report.inputs import Entry, TableJob, table_files
 from posvc.report.scoreboard import write_csv
-from posvc.report.tables.bootstrap import DRAWS, FEWEST_CLIPS, estimate, shared_clips
 from posvc.report.tables.layout import Cell, Line, Table, write_table_json
 from posvc.report.tables.markup import to_latex, to_markdown, to_rows
+from posvc.report.tables.scores import score_table
 from posvc.report.tables.sections import assemble, measured_line
 from posvc.report.tables.study import study_table
 
-SCORE_NOTE = "Scores are x 100, and the standard metrics are pycocoevalcap's."
-INTERVAL_NOTE = (
-    f"Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of the clips. An interval over "
-    "clips does not cover the spread between seeds."
-)
-TEST_NOTE = (
-    "A paired test scores both rows on the same draws; p is two-sided and not corrected for the "
-    "number of tests. It covers the choice of clips, not the luck of a seed."
-)
-FEW_CLIPS_NOTE = f"Lines with fewer than {FEWEST_CLIPS} clips get no interval and no p-value."
 TAG_COLUMNS = {"Accuracy": "accuracy", "Bleu_2": "Bleu_2", "Bleu_3": "Bleu_3", "Bleu_4": "Bleu_4"}
 TAG_NOTE = (
     "Each tag is predicted from a reference's words so far, by the finished model. Accuracy and "
@@ -60,54 +48,6 @@ def make_table(job: TableJob) -> None:
     write_text(files["tex"], to_latex(table))
     write_csv(files["csv"], to_rows(table))
     write_table_json(files["json"], table)
-
-
-def score_table(job: TableJob) -> Table:
-    seeds = {entry.experiment: [_scores(job, run) for run in entry.runs] for entry in job.entries}
-    measured = [_scored_line(job, entry, seeds[entry.experiment]) for entry in job.entries]
-    steps = [(name, job.settings.rows[name].against) for name in seeds]
-    tests = [_test_line(job, name, base, seeds) for name, base in steps if base and base in seeds]
-    cells = [line.cells[0] for line in (*measured, *tests)]
-    applies = {
-        SCORE_NOTE: True,
-        INTERVAL_NOTE: any(cell.low is not None for cell in cells),
-        TEST_NOTE: any(cell.p is not None for cell in cells),
-        FEW_CLIPS_NOTE: any(cell.low is None for cell in cells),
-    }
-    return assemble(job, job.settings.columns, measured, list(filter(applies.get, applies)), tests)
-
-
-def _scores(job: TableJob, run: Run) -> Scores:
-    scores = read_scores(run.file("scores"))
-    if missing := [metric for metric in job.settings.columns if metric not in scores.corpus]:
-        raise PosvcError(
-            f"Table {job.name} needs {', '.join(missing)}, which {run.scores} lacks. "
-            "Delete that file and run again, so that it is scored afresh."
-        )
-    return scores
-
-
-def _scored_line(job: TableJob, entry: Entry, seeds: Sequence[Scores]) -> Line:
-    clips = shared_clips(seeds)
-    estimates = estimate(seeds, clips)
-    cells = []
-    for metric in job.settings.columns:
-        low, high = estimates[metric].interval
-        cell = Cell.over_seeds([100 * scores.corpus[metric] for scores in seeds])
-        cells.append(replace(cell, low=low, high=high) if len(clips) >= FEWEST_CLIPS else cell)
-    return measured_line(job, entry, cells, len(clips))
-
-
-def _test_line(job: TableJob, name: str, base: str, seeds: Mapping[str, Sequence[Scores]]) -> Line:
-    # A video that one backbone had to skip may still have been scored with another.
-    clips = shared_clips([*seeds[name], *seeds[base]])
-    after, before = estimate(seeds[name], clips), estimate(seeds[base], clips)
-    gains = [after[metric] - before[metric] for metric in job.settings.columns]
-    cells = tuple(Cell(g.value, None, *g.interval, p=g.p_value, signed=True) for g in gains)
-    if len(clips) < FEWEST_CLIPS:
-        cells = tuple(Cell(gain.value, signed=True) for gain in gains)
-    label = f"{job.settings.rows[name].label} minus {job.settings.rows[base].label}"
-    return Line(label, "paired test", job.dataset, cells, name, clips=len(clips))
 
 
 def tag_table(job: TableJob, picture: Path) -> Table:

@@ -21,19 +21,20 @@ LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "†": r"\dag{}",
+        "★": r"$\star$",
     }
 )
 CELL_PARTS = {"": "value", "_sd": "deviation", "_low": "low", "_high": "high", "_p": "p"}
 
 
 def to_markdown(table: Table) -> str:
-    header = [*table.FACTS, *table.column_names]
+    header = [*table.fact_names, *table.column_names]
     rows = [map(_markdown, header), [*[":--"] * 3, *["--:"] * (len(header) - 3)]]
     for section in table.sections:
         rows.append([f"**{_markdown(section.heading)}**", *[""] * (len(header) - 1)])
         for line in section.lines:
             cells = [" ".join([cell.headline, *cell.details]) for cell in line.cells]
-            rows.append([*map(_markdown, line.facts), *cells])
+            rows.append([*map(_markdown, table.facts(line)), *cells])
     parts = [
         f"# {_markdown(table.title)}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
@@ -43,11 +44,12 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    header = [*table.FACTS, *table.column_names]
+    header = [*table.fact_names, *table.column_names]
     body = [r"\toprule", _latex_row(map(_latex, header))]
     for section in table.sections:
         heading = rf"\multicolumn{{{len(header)}}}{{l}}{{\textbf{{{_latex(section.heading)}}}}}"
-        body += [r"\midrule", _latex_row([heading]), *map(_latex_line, section.lines)]
+        body += [r"\midrule", _latex_row([heading])]
+        body += [_latex_line(table, line) for line in section.lines]
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
@@ -79,6 +81,11 @@ def to_rows(table: Table) -> list[list[Value]]:
         numbers = [getattr(line.cells[index], part) for _, index, part in fields]
         rounded = [None if number is None else round(number, 4) for number in numbers]
         rows.append([*(getattr(line, fact) for fact in facts), *rounded, _misprints(table, line)])
+    if any(line.best for line in table.lines) or table.has_validation:
+        # With spaces in their names, these can be no metric's columns.
+        rows[0] += ["validation CIDEr", "best by validation"]
+        for row, line in zip(rows[1:], table.lines, strict=True):
+            row += [line.validation and round(line.validation, 4), "yes" if line.best else ""]
     return rows
 
 
@@ -99,8 +106,8 @@ def _latex_row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _latex_line(line: Line) -> str:
-    return _latex_row([*map(_latex, line.facts), *map(_latex_cell, line.cells)])
+def _latex_line(table: Table, line: Line) -> str:
+    return _latex_row([*map(_latex, table.facts(line)), *map(_latex_cell, line.cells)])
 
 
 def _latex_cell(cell: Cell) -> str:

@@ -44,7 +44,7 @@ def assemble(
         entry.experiment: differences(job, entry.runs[0], clips[entry.experiment])
         for entry in job.entries
     }
-    dataset = _published_dataset(job)
+    dataset = job.published_on
     title = BENCHMARKS[dataset].title if dataset in BENCHMARKS else dataset
     ours = [
         found
@@ -68,14 +68,6 @@ def assemble(
     ]
     kept = tuple(section for section in sections if section.lines)
     return Table(job.name, job.settings.title, tuple(columns), kept, tuple(all_notes))
-
-
-def _published_dataset(job: TableJob) -> str:
-    """Figures are keyed by the format of one of the papers' datasets, or by a dataset's name."""
-    keys = {name for row in job.settings.rows.values() for name in row.published or {}}
-    keys.update(job.settings.competitors or {})
-    by_name = job.published_on not in keys and job.published_on not in BENCHMARKS
-    return job.dataset if by_name else job.published_on
 
 
 def _with_published(job: TableJob, line: Line, dataset: str, comparable: bool) -> Iterator[Line]:
@@ -145,10 +137,12 @@ def _published_notes(lines: Sequence[Line]) -> Iterator[str]:
 def _provenance_notes(job: TableJob) -> Iterator[str]:
     steps = []
     for entry in job.entries:
-        stages = read_stages(entry.runs[0].models[0])
-        counts = ", ".join(f"{s['stage']} {s['points'][-1]['step']:,}" for s in stages)
-        steps.append(f"{job.settings.rows[entry.experiment].label}: {counts}")
-    yield f"Training steps of the first seed. {'; '.join(steps)}. Tagger: {job.text.tagger.type}."
+        stages = [stage for model in entry.runs[0].models[:1] for stage in read_stages(model)]
+        if counts := ", ".join(f"{s['stage']} {s['points'][-1]['step']:,}" for s in stages):
+            steps.append(f"{job.settings.rows[entry.experiment].label}: {counts}")
+    if steps:
+        tagger = job.text.tagger.type
+        yield f"Training steps of the first seed. {'; '.join(steps)}. Tagger: {tagger}."
     streams = [stream for entry in job.entries for stream in read_streams(entry.runs[0])]
     if named := {f"{each.name}: {each.weights}": None for each in streams if each.weights}:
         yield f"Weights. {'; '.join(named)}."
