@@ -131,6 +131,9 @@ rule write_report:
             rules.score.output.scores, having("scores", reports.report_runs)
         ),
         trace=outputs_of(rules.trace.output.trace, having("trace", reports.report_runs)),
+        control=outputs_of(
+            rules.measure_control.output.control, having("control", reports.report_runs)
+        ),
         scoreboard=rules.scoreboard.output.scores,
         tables=outputs_of(rules.table.output.data, reports.tables),
         gallery=rules.gallery.output.gallery,

@@ -1,50 +1,49 @@
 """Put the same requests to every clip of a split, and measure how well a model obeys."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from nltk.metrics import edit_distance
 
 from posvc.datasets.clips import Split
 from posvc.datasets.corpus import read_corpus
+from posvc.files import digest
 from posvc.inference.captions import Sentence, Tags, Writer, commonest_templates
-from posvc.inference.control_results import ControlResults, ControlRow, write_control
-from posvc.inference.folder import load_models
-from posvc.inference.request import Edit
-from posvc.metrics.cider import CiderD
+from posvc.inference.control_results import (
+    ControlResults,
+    ControlRow,
+    EditedCaption,
+    RowKind,
+    write_control,
+)
+from posvc.inference.control_scores import Scorer, distinct_share, mean_row
+from posvc.inference.edits import EDITS
+from posvc.inference.features import FeatureStreams
+from posvc.inference.folder import TrainedModel, load_models
+from posvc.models.interface import SyntaxModel
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
 from posvc.text.tagged import read_tagged
 from posvc.text.taggers import Tagger, load_tagger
 
-SHUFFLES = 5
+HELD_OUT = 5  # references of each clip, one at a time
 
 
-def add_adjective(tags: Tags) -> Tags:
-    """Before the first noun."""
-    return Edit(_first("NOUN", tags), "ADJ", insert=True).prefix(tags)
+class Asked(NamedTuple):
+    name: str
+    kind: RowKind
+    strict: bool = False
 
 
-def there_is(tags: Tags) -> Tags:
-    return ("ADV", "VERB")
+Words = tuple[str, ...]
+Answers = Iterator[tuple[Asked, list[Sentence]]]  # each with a caption for each clip of a batch
 
-
-def article_to_number(tags: Tags) -> Tags:
-    """In place of the first article. With none, the number opens the caption."""
-    return Edit(_first("ART", tags), "NUM", insert="ART" not in tags).prefix(tags)
-
-
-# Section 4.6's edits: from the unasked tags to the prefix that the generator goes on from.
-EDITS: dict[str, Callable[[Tags], Tags]] = {
-    "add an adjective": add_adjective,
-    "there is": there_is,
-    "article to number": article_to_number,
-}
+NO_REQUEST = Asked("no request", "unasked")
 
 
 @torch.no_grad()
@@ -59,93 +58,145 @@ def evaluate_control(
     output: Path,
 ) -> None:
     tagger, (trained,) = load_tagger(judge), load_models([model], trust_code=True)
-    stored, references = trained.open_features(features), read_tagged(tagged)
+    stored, captions = trained.open_features(features), read_tagged(tagged)
     clips = stored.present((clip.id for clip in read_corpus(corpus) if clip.split == split), split)
-    templates = commonest_templates(trained.vocabulary, search.max_words)
-
-    unasked: list[Sentence] = []
-    answers: dict[bool, dict[str, list[Sentence]]] = {s: defaultdict(list) for s in (False, True)}
-    for _, videos in stored.batches(clips, trained.device):
-        writer = Writer([trained.model], trained.vocabulary, videos, search)
-        unasked += writer.unasked
-        for name, wanted in _requests(writer, templates).items():
-            for strict, captions in answers.items():
-                if not strict or writer.has_words_for(wanted):
-                    captions[name] += writer.following(wanted, strict)
-
-    scorer = Scorer(tagger, {clip: [each.words for each in references[clip]] for clip in clips})
-    rows = [row for strict, captions in answers.items() for row in scorer.rows(captions, strict)]
-    name = tagger.name if tagger.reads_context else f"{tagger.name}, which reads no context"
-    write_control(output, ControlResults(name, split, len(clips), scorer.cider(unasked), (*rows,)))
+    references = {clip: [each.words for each in captions[clip]] for clip in clips}
+    write_control(output, Trial(trained, stored, search, tagger, references).results(split))
 
 
-class Scorer:
-    """Judges lists of captions that hold one caption for each clip of `references`, in order."""
+@dataclass(frozen=True)
+class Trial:
+    """A model whose searches are slow gets one template of each kind, and none strictly."""
 
-    def __init__(self, judge: Tagger, references: Mapping[str, Sequence[Sequence[str]]]) -> None:
-        self._judge, self._clips, self._cider = judge, list(references), CiderD(references)
+    trained: TrainedModel
+    features: FeatureStreams
+    search: SearchSettings
+    judge: Tagger
+    references: Mapping[str, Sequence[Words]]
 
-    def rows(self, answers: Mapping[str, Sequence[Sentence]], strict: bool) -> list[ControlRow]:
+    def results(self, split: Split) -> ControlResults:
+        answers = self._ask(list(self.references), self._standard_answers)
+        unasked, scorer = answers.pop(NO_REQUEST), Scorer(self.judge, self.references)
+        rows, shown = self.reference_rows(), [scorer.edited("", unasked, unasked)]
+        for (name, kind, strict), captions in answers.items():
+            if kind == "edit":
+                rows.append(scorer.edit_row(name, strict, unasked, captions))
+                shown += [] if strict else [scorer.edited(name, unasked, captions)]
+            else:
+                score = scorer.plain_row if kind == "unasked" else scorer.row
+                rows.append(score(name, kind, strict, captions))
+        rows += _template_summaries(rows, answers)
+        edited: dict[str, list[EditedCaption]] = {
+            clip: each for clip, *each in zip(self.references, *shown, strict=True)
+        }
+        judge = self.judge.name + ("" if self.judge.reads_context else ", which reads no context")
+        return ControlResults(judge, split, len(unasked), scorer.cider(unasked), (*rows,), edited)
+
+    def reference_rows(self) -> list[ControlRow]:
+        """Ask for the tags of a clip's reference, and score against the clip's other references."""
+        turns = defaultdict(list)
+        for turn in range(1 if self._slow else HELD_OUT):
+            chosen, others = held_out(self.references, turn, self.search.max_words)
+            if not chosen:
+                return []
+            judged = self.judge.tag(chosen.values())
+            templates = {clip: found.gfn for clip, found in zip(chosen, judged, strict=True)}
+            answers = self._ask(list(chosen), partial(self._reference_answers, templates))
+            scorer = Scorer(self.judge, others)
+            for asked, captions in answers.items():
+                turns[asked].append(scorer.row(*asked, captions))
+            itself = Asked("the held-out reference itself", "left out")
+            written = [Sentence(found.words, found.gfn, False) for found in judged]
+            turns[itself].append(scorer.plain_row(*itself, written))
+        whole = (rows for rows in turns.values() if len(rows) == len(turns[itself]))
+        return [replace(mean_row(rows), clips=len(chosen)) for rows in whole]
+
+    def _ask(
+        self, clips: Sequence[str], answer: Callable[[Writer, Sequence[str]], Answers]
+    ) -> dict[Asked, list[Sentence]]:
         """Leaves out a request that could not be put to every clip."""
-        whole = {name: each for name, each in answers.items() if len(each) == len(self._clips)}
-        templates = {name: captions for name, captions in whole.items() if name not in EDITS}
-        rows = [self._row(name, "template", strict, each) for name, each in templates.items()]
-        if rows:
-            means = {
-                field: fmean(getattr(row, field) for row in rows)
-                for field in ("exact", "distance", "cider", "shuffled_cider")
-            }
-            diversity = fmean(map(_distinct_share, zip(*templates.values(), strict=True)))
-            name = f"{len(rows)} commonest templates"
-            rows.append(ControlRow(name, "templates", strict, **means, diversity=diversity))
-        edits = [self._row(name, "edit", strict, whole[name]) for name in EDITS if name in whole]
-        return rows + edits
+        answers = defaultdict(list)
+        for batch, videos in self.features.batches(clips, self.trained.device):
+            writer = Writer([self.trained.model], self.trained.vocabulary, videos, self.search)
+            for asked, captions in answer(writer, batch):
+                answers[asked] += captions
+        return {asked: each for asked, each in answers.items() if len(each) == len(clips)}
 
-    def cider(self, captions: Sequence[Sentence], clips: Sequence[str] = ()) -> float:
-        return float(self._cider.score(clips or self._clips, [c.words for c in captions]).mean())
+    def _standard_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
+        yield NO_REQUEST, writer.unasked
+        yield Asked("no request, 1 search", "unasked"), writer.free
+        if self._common:
+            yield from self._dealt_answers(writer, clips) if self._slow else _common_answers(writer)
+        for name, edit in EDITS.items():
+            wanted = writer.complete([edit(caption.pos).prefix for caption in writer.unasked])
+            yield from self._following(writer, name, "edit", wanted)
 
-    def shuffled_cider(self, captions: Sequence[Sentence]) -> float:
-        """As if each clip had been given another's features, for a few seeded ways to do so."""
-        order = np.random.default_rng(0).permutation(len(captions))
-        ordered, clips = [captions[i] for i in order], [self._clips[i] for i in order]
-        shifts = range(1, min(SHUFFLES + 1, max(len(clips), 2)))
-        return fmean(self.cider(ordered, clips[shift:] + clips[:shift]) for shift in shifts)
+    def _dealt_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
+        wanted = [self._common[int(digest(clip), 16) % len(self._common)] for clip in clips]
+        name = f"one of the {len(self._common)} commonest templates"
+        return self._following(writer, name, "templates", wanted)
 
-    def _row(
-        self,
-        name: str,
-        kind: Literal["template", "edit"],
-        strict: bool,
-        captions: Sequence[Sentence],
-    ) -> ControlRow:
-        judged = self._judge.tag(caption.words for caption in captions)
-        distances = [
-            edit_distance(found.gfn, caption.pos)
-            for found, caption in zip(judged, captions, strict=True)
-        ]
-        return ControlRow(
-            name,
-            kind,
-            strict,
-            exact=distances.count(0) / len(distances),
-            distance=fmean(distances),
-            cider=self.cider(captions),
-            shuffled_cider=self.shuffled_cider(captions),
-            diversity=_distinct_share(captions),
-        )
+    def _reference_answers(
+        self, templates: Mapping[str, Tags], writer: Writer, clips: Sequence[str]
+    ) -> Answers:
+        wanted = [templates[clip] for clip in clips]
+        return self._following(writer, "a held-out reference's template", "reference", wanted)
+
+    def _following(self, writer: Writer, name: str, kind: RowKind, wanted: list[Tags]) -> Answers:
+        yield Asked(name, kind), writer.following(wanted, False)
+        if not self._slow and writer.has_words_for(wanted):
+            yield Asked(name, kind, True), writer.following(wanted, True)
+
+    @cached_property
+    def _common(self) -> list[Tags]:
+        return commonest_templates(self.trained.vocabulary, self.search.max_words)
+
+    @property
+    def _slow(self) -> bool:
+        return isinstance(self.trained.model, SyntaxModel) and self.trained.model.slow_search
 
 
-def _requests(writer: Writer, templates: Sequence[Tags]) -> dict[str, list[Tags]]:
-    """By the request's name, the template for each video."""
-    requests = {" ".join(template): [template] * len(writer.videos) for template in templates}
-    for name, edit in EDITS.items():
-        requests[name] = writer.complete([edit(caption.pos) for caption in writer.unasked])
-    return requests
+def held_out(
+    references: Mapping[str, Sequence[Words]], turn: int, max_words: int
+) -> tuple[dict[str, Words], dict[str, list[Words]]]:
+    """By clip, one reference that fits in a caption, and the others. A hash chooses it.
+
+    Its copies are held out with it, or it would be scored against itself.
+    """
+    chosen, others = {}, {}
+    for clip, each in references.items():
+        fitting = {words for words in each if 0 < len(words) <= max_words}
+        if fitting and len(set(each)) > 1:
+            ordered = sorted(fitting, key=lambda words: digest([clip, words]))
+            chosen[clip] = ordered[turn % len(ordered)]
+            others[clip] = [words for words in each if words != chosen[clip]]
+    return chosen, others
 
 
-def _first(tag: str, tags: Tags) -> int:
-    return tags.index(tag) + 1 if tag in tags else 1
+def _common_answers(writer: Writer) -> Answers:
+    """The commonest templates, and the choice among them that only obeying models make unasked."""
+    followed = {
+        tags: writer.following([tags] * len(writer.videos), True)
+        for tags in writer.common
+        if writer.has_words_for([tags])
+    }
+    for strict, drafts in (False, writer.common), (True, followed):
+        name = f"no request, best of {len(drafts) + 1} searches"
+        yield Asked(name, "unasked", strict), writer.likeliest([writer.free, *drafts.values()])
+        for tags, captions in drafts.items():
+            yield Asked(" ".join(tags), "template", strict), captions
 
 
-def _distinct_share(captions: Sequence[Sentence]) -> float:
-    return len({caption.words for caption in captions}) / len(captions)
+def _template_summaries(
+    rows: Sequence[ControlRow], answers: Mapping[Asked, Sequence[Sentence]]
+) -> list[ControlRow]:
+    summaries = []
+    for strict in False, True:
+        if found := [row for row in rows if row.kind == "template" and row.strict == strict]:
+            captions = (answers[Asked(row.request, "template", strict)] for row in found)
+            diversity = fmean(map(distinct_share, zip(*captions, strict=True)))
+            name = f"{len(found)} commonest templates"
+            summaries.append(
+                replace(mean_row(found), request=name, kind="templates", diversity=diversity)
+            )
+    return summaries

@@ -64,10 +64,13 @@ class ReportQuestions:
         single = [e for e in experiments.values() if e.members == 1 and gallery]
         preferred_last = [*reversed(single), *(e for e in single if e.name == e.family)]
         traced = {e.family: e.name for e in preferred_last}.values()
+        tables = self.plan(job).study.tables.values()
+        edited = {row for table in tables if table.kind == "control" for row in table.rows}
+        reads = ["captions", "scores", "trace"]
         return [
             run if run.seed == 0 and name in traced else replace(run, trace=None)
             for name in experiments
-            for run in self._runs(job, name, ["captions", "scores", "trace"])
+            for run in self._runs(job, name, [*reads, "control"] if name in edited else reads)
         ]
 
     def report(self, job: Wildcards) -> ReportJob:

@@ -15,6 +15,7 @@ from posvc.models.family import load_family
 from posvc.models.recipe import stored_family
 from posvc.report import curves
 from posvc.report.diagnostics import diagnoses
+from posvc.report.edits import edit_cards
 from posvc.report.gallery import Strip, clip_strip, data_address, read_strips
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.inputs import ReportJob, Run
@@ -44,7 +45,8 @@ def write_report(job: ReportJob, output: Path) -> None:
     experiments: dict[str, list[Run]] = {}
     for run in job.runs:
         experiments.setdefault(run.experiment, []).append(run)
-    clips = read_corpus(job.corpus)
+    clips, strips = read_corpus(job.corpus), read_strips(job.gallery)
+    first_seeds = [runs[0] for runs in experiments.values()]
     _write_page(
         output,
         "report.html",
@@ -53,7 +55,8 @@ def write_report(job: ReportJob, output: Path) -> None:
         clip_counts=job.clip_counts,
         tables=[_with_figure(path) for path in job.tables],
         scores=score_rows([run for run in job.runs if run.scores]),
-        cards=_cards(clips, read_strips(job.gallery), [runs[0] for runs in experiments.values()]),
+        cards=_cards(clips, strips, first_seeds),
+        edits=edit_cards(strips, first_seeds),
         charts={name: curves.experiment_charts(runs) for name, runs in experiments.items()},
         diagnoses=diagnoses(experiments),
         plot=(curves.WIDTH, curves.HEIGHT),

@@ -2,7 +2,6 @@ import csv
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from html import unescape
 
 import numpy as np
@@ -11,7 +10,6 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from posvc.files import write_versioned
-from posvc.inference.control_results import ControlResults, ControlRow, write_control
 from posvc.metrics.scores import read_scores
 from tests.report.results import AWKWARD, Results, sentences
 
@@ -164,26 +162,3 @@ def test_tags_from_the_models_own_words_get_a_line_of_their_own(results):
     table = results.table({"kind": "tags", "rows": {"asgn": {"label": "A"}}}, runs)
     accuracies = [(line.label, line.cells[0].value) for line in table.lines]
     assert accuracies == [("A", 60), ("A, on its own words", 25)]
-
-
-def test_control_names_its_judge_and_lists_each_request(results):
-    template = ControlRow("ART NOUN", "template", False, 0.5, 0.75, 0.4, 0.1, 0.9)
-    rows = (
-        template,
-        replace(template, request="ten commonest templates", kind="templates", exact=0.8),
-        replace(template, request="there is", kind="edit", strict=True),
-    )
-    runs = []
-    for seed, answered in enumerate([rows, (replace(rows[2], exact=0.7),)]):
-        path = results.folder / f"control-{seed}.json"
-        write_control(path, ControlResults("spaCy en_core_web_sm", "test", 30, 0.45, answered))
-        runs.append(results.run("gfn", seed=seed, control=path))
-    table = results.table({"kind": "control", "rows": {"gfn": {"label": "GFN"}}}, runs)
-    assert [line.seeds for line in table.lines] == [2, 1, 2]
-    assert {line.label: [cell.value for cell in line.cells] for line in table.lines} == {
-        "GFN: no request": [None, None, 45, None, None],
-        "GFN: ten commonest templates": [80, 0.75, 40, 10, 90],
-        "GFN: there is, strict": [60, 0.75, 40, 10, 90],
-    }
-    assert "spaCy en_core_web_sm" in results.text("tex").replace("\\", "")
-    assert "templates: ART NOUN." in results.text("md")

@@ -1,14 +1,14 @@
-"""The job that makes one table, and the lines of each kind of table but the human study."""
+"""The job that makes one table, and the lines of the tables of scores and of tags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from posvc.files import atomic, read_versioned, write_text
-from posvc.inference.control_results import ControlResults, ControlRow, read_control
-from posvc.report.inputs import Entry, TableJob, table_files
+from posvc.report.inputs import TableJob, table_files
 from posvc.report.scoreboard import write_csv
-from posvc.report.tables.layout import Cell, Line, Table, write_table_json
+from posvc.report.tables.control import control_table
+from posvc.report.tables.layout import Cell, Table, write_table_json
 from posvc.report.tables.markup import to_latex, to_markdown, to_rows
 from posvc.report.tables.scores import score_table
 from posvc.report.tables.sections import assemble, measured_line
@@ -23,13 +23,6 @@ OWN_WORDS_NOTE = (
     "On its own words, the model writes its greedy caption and predicts each tag from that. "
     "Accuracy compares those tags with each of the clip's references, position by position, and "
     "BLEU with all of them at once, which is easier than with one."
-)
-CONTROL_COLUMNS = ("Exact match", "Edit distance", "CIDEr", "CIDEr, shuffled", "Diversity")
-CONTROL_NOTE = (
-    "Exact match is the per cent of captions with the requested tags, and edit distance is counted "
-    "in tags. CIDEr (x 100) is counted on the model's own tokens; shuffled, it scores each caption "
-    "against other clips' references. Diversity is the per cent of distinct captions: among a "
-    "clip's templates, or among the clips for an edit."
 )
 
 
@@ -93,44 +86,3 @@ def _draw(table: Table, picture: Path) -> None:
         text.set_parse_math(False)
     with atomic(picture) as scratch:
         figure.savefig(scratch, format="png")
-
-
-def control_table(job: TableJob) -> Table:
-    seeds = [[read_control(run.file("control")) for run in entry.runs] for entry in job.entries]
-    lines = [
-        line
-        for entry, results in zip(job.entries, seeds, strict=True)
-        for line in _control_lines(job, entry, results)
-    ]
-    first = seeds[0][0]
-    templates = [row.request for row in first.rows if row.kind == "template" and not row.strict]
-    notes = [
-        f"Each caption is tagged afresh by {first.judge}.",
-        CONTROL_NOTE,
-        f"The commonest training templates: {'; '.join(templates)}.",
-    ]
-    return assemble(job, CONTROL_COLUMNS, lines, notes)
-
-
-def _control_lines(job: TableJob, entry: Entry, seeds: Sequence[ControlResults]) -> Iterator[Line]:
-    blank, unasked = Cell(None), Cell.over_seeds([100 * seed.unasked_cider for seed in seeds])
-    line = measured_line(job, entry, (blank, blank, unasked, blank, blank), seeds[0].clips)
-    yield replace(line, label=f"{line.label}: no request")
-    # A seed lacks a request that it could not put to every clip.
-    requests: dict[str, list[ControlRow]] = {}
-    for row in (row for seed in seeds for row in seed.rows if row.kind != "template"):
-        requests.setdefault(row.request + (", strict" if row.strict else ""), []).append(row)
-    for request, rows in requests.items():
-        yield replace(
-            line, label=f"{line.label}: {request}", cells=_control_cells(rows), seeds=len(rows)
-        )
-
-
-def _control_cells(seeds: Sequence[ControlRow]) -> tuple[Cell, ...]:
-    return (
-        Cell.over_seeds([100 * row.exact for row in seeds]),
-        Cell.over_seeds([row.distance for row in seeds], digits=2),
-        Cell.over_seeds([100 * row.cider for row in seeds]),
-        Cell.over_seeds([100 * row.shuffled_cider for row in seeds]),
-        Cell.over_seeds([100 * row.diversity for row in seeds]),
-    )
