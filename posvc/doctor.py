@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
+from posvc.cautions import few_clips_warning
 from posvc.datasets.contents import Contents, read_contents, require_videos
 from posvc.errors import PosvcError
 from posvc.extraction.disk import check_space, kept, measure_videos
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.gpus import gpu_problem
 from posvc.metrics.java import java_problem
+from posvc.plan.model_folders import open_model
 from posvc.preflight import frame_rate, low_rate_warning
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
@@ -28,7 +30,7 @@ class Finding:
 
 
 def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator[Finding]]]:
-    studies = load_studies(config)
+    studies = load_studies(config, open_model)
     yield "Machine", _machine(with_datasets, needs_gpu=with_datasets and config.use_gpu)
     yield "Flow backends", _flow_backends(config.use_gpu)
     taggers = [TaggerSettings("stanza"), TaggerSettings("spacy"), TaggerSettings("textblob")]
@@ -77,10 +79,12 @@ def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
 def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[Finding]:
     settings = study.settings
     try:
-        contents = read_contents(study.name, settings, study.recipes)
+        contents = read_contents(study.name, settings, study.recipes, study.needed_splits)
         yield Finding(
             "captions", True, " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
         )
+        if warning := few_clips_warning(study, contents.clips):
+            yield _finding("training clips", warning)
         if settings.format == "demo" or not any(recipe.frames for recipe in study.recipes):
             return
         yield _disk(study, contents, check_disk, promised)

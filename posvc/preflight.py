@@ -1,4 +1,4 @@
-"""What a run checks before its first job, so that nothing fails hours later."""
+"""What a run checks before its first job, so that nothing fails hours later, and after its last."""
 
 import gc
 import os
@@ -7,15 +7,18 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from posvc.cautions import few_clips_warning, one_caption_warning
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
 from posvc.errors import PosvcError
 from posvc.metrics.java import java_problem
 from posvc.plan.dataset import Dataset, Plan, Wildcards
+from posvc.settings.experiments import Predictions
 from posvc.settings.video import FlowSettings
 
 SHARD_RULES = ("decode", "compute_flow", "extract")
@@ -65,6 +68,33 @@ def lock_datasets(plan: Plan) -> None:
         _held_locks.append(lock)
 
 
+def check_sources(plan: Plan, outputs: Sequence[Path]) -> None:
+    """`outputs` are those of the jobs that will run. Snakemake deletes them first."""
+    studies = (dataset.study for dataset in plan.datasets.values())
+    resolved = cache(lambda: {output.resolve() for output in outputs})
+    for each in (each for study in studies for each in study.experiments.values()):
+        if isinstance(each, Predictions):
+            sources = list(each.files.values())
+        else:
+            sources = [each.source.folder] if each.source else []
+        for source in sources:
+            if not resolved().isdisjoint([source.resolve(), *source.resolve().parents]):
+                raise PosvcError(
+                    f"The experiment {each.name} reads {source}, which this run would write again. "
+                    f"Name a copy of it in another place, or first run without {each.name}."
+                )
+
+
+def check_captions(plan: Plan, jobs: Iterable[Wildcards]) -> None:
+    """`jobs` are those of the rule `caption` that a finished run needed, new or not."""
+    results: dict[tuple[str, str], list[Path]] = defaultdict(list)
+    for job in jobs:
+        model = job.experiment + (f" (seed {job.seed})" if plan(job).settings.seeds > 1 else "")
+        results[job.dataset, model].append(plan.outputs("caption", job)["captions"])
+    for (dataset, model), files in sorted(results.items()):
+        _warn(one_caption_warning(dataset, model, files))
+
+
 def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: bool) -> None:
     """`jobs` are those that will run, by rule. Conda environments bring their own Java."""
     if not own_software and any(rule == "score" for rule, _ in jobs) and (lack := java_problem()):
@@ -75,6 +105,10 @@ def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: 
         if shards and not dataset.is_demo:
             promised += _check_disk(dataset, shards, promised)
             _check_rates(dataset, shards)
+        if any(rule == "train_xe" and job.dataset == name for rule, job in jobs):
+            _warn(few_clips_warning(dataset.study, dataset.contents.clips))
+    if not own_software:
+        _check_model_folders(plan, [job for rule, job in jobs if rule == "publish"])
 
 
 def low_rate_warning(
@@ -99,6 +133,20 @@ def frame_rate(path: Path) -> float:
     with suppress(PosvcError):
         return probe(path).fps
     return 0
+
+
+def _warn(warning: str | None) -> None:
+    if warning:
+        print(f"posvc: warning: {warning}", file=sys.stderr)
+
+
+def _check_model_folders(plan: Plan, jobs: Sequence[Wildcards]) -> None:
+    """The weights and vocabulary of each folder that is about to be scored or started from."""
+    sources = (plan(job).study.models[job.experiment].source for job in jobs)
+    for run in dict.fromkeys(run for source in sources if source for run in source.runs):
+        from posvc.inference.checks import check_run  # It imports torch.
+
+        check_run(run)
 
 
 def _check_disk(
@@ -130,5 +178,4 @@ def _check_rates(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> N
     made = [(dataset.variant(job.variant), job.shard) for _, job in shards]
     names = sorted({shard for each, shard in made if flow in (each, getattr(each, "flow", None))})
     videos = (video for name in names for video in dataset.shards[name])
-    if warning := low_rate_warning(videos, flow, lambda p: fingerprints.cached(frame_rate, p)):
-        print(f"posvc: warning: {warning}", file=sys.stderr)
+    _warn(low_rate_warning(videos, flow, lambda path: fingerprints.cached(frame_rate, path)))

@@ -30,7 +30,7 @@ STAGES = {
     "train_xe": "train: XE",
     "train_scst": "train: SCST",
     "publish": "model folders",
-    "caption": "caption",
+    **dict.fromkeys(["caption", "import_predictions"], "caption"),
     "score": "score",
     **dict.fromkeys(["measure_tags", "measure_control"], "measure"),
     **dict.fromkeys(["scoreboard", "table", "trace", "gallery", "write_report"], "report"),

@@ -11,7 +11,8 @@ from posvc.files import digest
 from posvc.gpus import visible_gpus
 from posvc.plan.dataset import Dataset, Plan
 from posvc.plan.fingerprints import Fingerprints, portable
-from posvc.plan.models import ModelQuestions, TextQuestions, TrainingQuestions
+from posvc.plan.models import ModelQuestions, PredictionQuestions
+from posvc.plan.models import TextQuestions, TrainingQuestions
 from posvc.plan.reports import ReportQuestions
 from posvc.plan.stamps import MARKER, Stamps, write_stamp
 from posvc.plan.videos import VideoQuestions
@@ -34,6 +35,7 @@ with plain_errors():
 stamps = Stamps(plan, workflow, FirstRelease(plan).finished)
 videos, texts = VideoQuestions(plan, stamps), TextQuestions(plan)
 models, reports = ModelQuestions(plan), ReportQuestions(plan)
+predictions = PredictionQuestions(plan)
 
 # Jobs side by side use cores better than threads in one job do.
 THREADS = max(1, min(4, (workflow.resource_settings.cores or 8) // 2))
@@ -187,6 +189,7 @@ def start_run():
     else:
         own_software = bool(workflow.deployment_settings.deployment_method)
         jobs = [(job.rule.name, job.wildcards) for job in pending]
+        preflight.check_sources(plan, [Path(f) for job in pending for f in job.output])
         preflight.check_jobs(plan, jobs, own_software)
 
 
@@ -198,3 +201,6 @@ def finish_run():
             dataset, runs = plan(job.wildcards), reports.report_runs(job.wildcards)
             files = Path(job.output.scores), runs, reports.references(job.wildcards)
             print(f"\n{summarise(dataset.name, *files, dataset.folder)}\n", flush=True)
+    if not workflow.touch:
+        captioned = [j.wildcards for j in workflow.dag.jobs if j.rule.name == "caption"]
+        preflight.check_captions(plan, captioned)

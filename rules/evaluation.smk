@@ -21,6 +21,8 @@ rule caption:
         "results/{dataset}/logs/caption/{experiment}/seed-{seed}/{split}.log",
     benchmark:
         "results/{dataset}/benchmarks/caption/{experiment}/seed-{seed}/{split}.tsv"
+    wildcard_constraints:
+        experiment=predictions.other_names,
     conda:
         "../envs/posvc.yaml"
     threads: THREADS
@@ -40,10 +42,45 @@ rule caption:
         "../workflow_scripts/caption.py"
 
 
+rule import_predictions:
+    """Take a split's captions from somebody else's file. It shares the outputs of `caption`."""
+    input:
+        check=stamp_check("import_predictions"),
+    output:
+        captions="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.json",
+        stamp="results/{dataset}/.stamps/caption/{experiment}/seed-{seed}/{split}.json",
+    log:
+        "results/{dataset}/logs/import_predictions/{experiment}/seed-{seed}/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/import_predictions/{experiment}/seed-{seed}/{split}.tsv"
+    wildcard_constraints:
+        experiment=predictions.names,
+    localrule: True
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
+    resources:
+        mem_mb=doubling(2000),
+        runtime=30,
+    params:
+        settings=tracked(
+            file=predictions.content,
+            clips=lambda wildcards: digest(clip_ids(wildcards)),
+            listing=lambda wildcards: digest(predictions.listing(wildcards)),
+        ),
+        code=code_of("import_predictions"),
+        file=untracked(predictions.file),
+        clips=untracked(clip_ids),
+        listing=untracked(predictions.listing),
+    script:
+        "../workflow_scripts/import_predictions.py"
+
+
 rule score:
     """Score those captions with pycocoevalcap and the user's own metrics, clip by clip."""
     input:
-        captions=rules.caption.output.captions,
+        # By name alone, since either of the two rules above may write it.
+        captions="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.json",
         references=rules.references.output.corpus,
         check=stamp_check("score"),
     output:

@@ -138,7 +138,7 @@ rule write_report:
         tables=outputs_of(rules.table.output.data, reports.tables),
         gallery=rules.gallery.output.gallery,
         references=outputs_of(rules.references.output.corpus, reports.table_split),
-        tagged=rules.tag.output.tagged,
+        tagged=outputs_of(rules.tag.output.tagged, reports.tagged),
         check=stamp_check("write_report"),
     output:
         page=report(

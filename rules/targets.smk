@@ -86,8 +86,8 @@ rule models:
             each_dataset(
                 lambda dataset: [
                     {"experiment": name, "seed": seed}
-                    for name in dataset.study.experiments
-                    for seed in range(dataset.settings.seeds)
+                    for name in dataset.study.models
+                    for seed in dataset.study.seeds(name)
                 ]
             ),
         ),

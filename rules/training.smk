@@ -38,6 +38,7 @@ rule train_pos:
         code=pos.code,
         recipe=untracked(pos.recipe),
         family=untracked(pos.family),
+        start_from=untracked(pos.start_from),
     script:
         "../workflow_scripts/train.py"
 
@@ -78,6 +79,7 @@ rule train_xe:
         code=xe.code,
         recipe=untracked(xe.recipe),
         family=untracked(xe.family),
+        start_from=untracked(xe.start_from),
     script:
         "../workflow_scripts/train.py"
 
@@ -118,12 +120,13 @@ rule train_scst:
         code=scst.code,
         recipe=untracked(scst.recipe),
         family=untracked(scst.family),
+        start_from=untracked(scst.start_from),
     script:
         "../workflow_scripts/train.py"
 
 
 rule publish:
-    """Make an experiment's self-contained model folder, from one run or an ensemble's."""
+    """Make an experiment's self-contained model folder, from its runs or from a finished folder."""
     input:
         xe=outputs_of(model_files(rules.train_xe), models.members_of("xe")),
         scst=outputs_of(model_files(rules.train_scst), models.members_of("scst")),
@@ -143,9 +146,12 @@ rule publish:
         mem_mb=doubling(1000),
         runtime=30,
     params:
-        settings=tracked(search=models.search, members=models.members),
+        settings=tracked(
+            search=models.search, members=models.members, source=models.source_digest
+        ),
         code=code_of("publish"),
         search=untracked(models.search),
+        finished=untracked(models.finished_runs),
         recipes=untracked(lambda wildcards: models.experiment(wildcards).features),
     script:
         "../workflow_scripts/publish.py"

@@ -22,4 +22,5 @@ with running(snakemake) as job:
         scratch=job.output.weights.parent,
         key=job.resume_key,
         memory_mb=job.memory_mb,
+        start_from=job.params.start_from,
     )

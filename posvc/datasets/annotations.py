@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +28,7 @@ class Annotations:
     seconds: Mapping[str, float] = field(default_factory=dict)  # each video's length, if told
     aliases: Mapping[str, str] = field(default_factory=dict)  # the other name of a video's file
     notes: Sequence[str] = ()
+    file_order: Sequence[Clip] = ()  # the clips again, as they were read
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
@@ -143,6 +144,7 @@ def split_sizes(clips: Iterable[Clip]) -> dict[Split, int]:
     return sizes
 
 
-def empty_splits(clips: Iterable[Clip]) -> str:
-    """The names of the splits that have no clip, for a message."""
-    return " or ".join(split for split, size in split_sizes(clips).items() if not size)
+def empty_splits(clips: Iterable[Clip], needed: Collection[str]) -> str:
+    """The names of the needed splits that have no clip, for a message."""
+    sizes = split_sizes(clips)
+    return " or ".join(split for split in SPLITS if split in needed and not sizes[split])

@@ -58,6 +58,14 @@ def read_captions(path: Path, fields: Fields | None = None) -> CaptionsByClip:
     return _grouped(_line_pairs(path, text, fields))
 
 
+def has_ids(path: Path, text: str) -> bool:
+    """As opposed to captions alone, one to a line."""
+    if is_json(path, text) or find_header(io.StringIO(text), lambda n: _is_header(n, Fields())):
+        return True
+    first = next((line for line in text.split("\n") if line.strip() and not _is_comment(line)), "")
+    return "\t" in first.strip() or bool(_PUBLISHED_NAME.fullmatch(first.split(" ")[0]))
+
+
 def is_json(path: Path, text: str) -> bool:
     return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(text))
 

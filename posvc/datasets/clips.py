@@ -20,6 +20,14 @@ class Clip:
     end: float | None = None
 
 
+@dataclass(frozen=True)
+class Listing:
+    """The ids of all annotated clips, even of those whose video is absent."""
+
+    splits: dict[Split, list[str]]  # each in the order that a file without ids follows
+    aliases: dict[str, str]  # a clip's other name, such as MSVD's vid1301
+
+
 @dataclass(frozen=True, slots=True)
 class Segment:
     """A clip as the video stages see it: editing captions or splits does not change it."""

@@ -1,8 +1,9 @@
 """All that a dataset holds: its clips, and where their videos are."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from posvc.datasets.activitynet import read_activitynet
@@ -14,7 +15,7 @@ from posvc.datasets.annotations import (
     split_sizes,
     too_long,
 )
-from posvc.datasets.clips import Clip, Segment, Video
+from posvc.datasets.clips import SPLITS, Clip, Listing, Segment, Video
 from posvc.datasets.demo import demo_clips
 from posvc.datasets.feature_files import clips_with_features
 from posvc.datasets.msrvtt import read_msrvtt
@@ -30,6 +31,7 @@ from posvc.settings.video import FeatureRecipe
 PUBLISHED = {"msvd": read_msvd, "msrvtt": read_msrvtt, "activitynet": read_activitynet}
 _FETCHED = ("msvd", "msrvtt")  # ActivityNet's videos come by request
 _LISTED_PROBLEMS = 20
+_NUMBERED = re.compile(r"vid(?:eo)?([0-9]{1,9})")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Contents:
     videos: list[Video]
     notes: list[str]  # for the user: what was left out, and why
     seconds: float | None = None  # of all `videos` together, where the annotations tell
+    listing: Listing = field(default_factory=lambda: Listing({}, {}))
 
     @property
     def missing(self) -> list[Video]:
@@ -51,11 +54,17 @@ class Contents:
 
 
 def read_contents(
-    name: str, settings: DatasetSettings, recipes: Sequence[FeatureRecipe]
+    name: str,
+    settings: DatasetSettings,
+    recipes: Sequence[FeatureRecipe],
+    needed: Collection[str] = SPLITS,
 ) -> Contents:
-    """`recipes` are the features asked for: they decide what `only_present` requires of a clip."""
+    """`recipes` are the features asked for: they decide what `only_present` requires of a clip.
+
+    Each `needed` split must have a clip.
+    """
     source = _as_unpacked(name, settings.source)
-    annotations = read_annotations(source)
+    annotations = read_annotations(source, needed)
     clips, notes = annotations.clips, list(annotations.notes)
     imported = list(dict.fromkeys(r.backbone.path for r in recipes if r.backbone.path))
     needs_videos = not imported or any(recipe.frames for recipe in recipes)
@@ -77,14 +86,15 @@ def read_contents(
             present = clips_with_features(path, (clip.id for clip in kept))
             kept = [clip for clip in kept if clip.id in present]
         places = [source.videos] * needs_videos + imported
-        notes.append(_count_present(kept, clips, places, bool(imported)))
+        notes.append(_count_present(kept, clips, places, bool(imported), needed))
         clips = kept
     videos = videos_of(clips, found, rates)
     seconds = annotations.seconds
-    return Contents(clips, videos, notes, sum(seconds[v.id] for v in videos) if seconds else None)
+    total = sum(seconds[video.id] for video in videos) if seconds else None
+    return Contents(clips, videos, notes, total, _listing(annotations, source.format))
 
 
-def read_annotations(source: SourceSettings) -> Annotations:
+def read_annotations(source: SourceSettings, needed: Collection[str] = SPLITS) -> Annotations:
     """The usable clips, in the order of their ids."""
     if source.format == "demo":
         return Annotations(demo_clips(source))
@@ -94,8 +104,9 @@ def read_annotations(source: SourceSettings) -> Annotations:
         annotations = Annotations(read_table(source.captions))
     else:
         annotations = _drop_unusable(PUBLISHED[source.format](source.captions), source.captions)
-    _check(annotations.clips, source.captions, source.format)
-    return replace(annotations, clips=sorted(annotations.clips, key=lambda clip: clip.id))
+    _check(annotations.clips, source.captions, source.format, needed)
+    by_id = sorted(annotations.clips, key=lambda clip: clip.id)
+    return replace(annotations, clips=by_id, file_order=annotations.clips)
 
 
 def videos_of(
@@ -165,6 +176,17 @@ def _as_unpacked(name: str, source: SourceSettings) -> SourceSettings:
     return replace(source, videos=videos, captions=captions)
 
 
+def _listing(annotations: Annotations, kind: str) -> Listing:
+    """MSVD and MSR-VTT go by their clips' numbers, which for MSVD is also the order of names."""
+    clips = annotations.file_order or annotations.clips
+    if kind in ("msvd", "msrvtt"):
+        clips = sorted(
+            annotations.clips, key=lambda c: int(m[1]) if (m := _NUMBERED.fullmatch(c.id)) else 0
+        )
+    splits = {split: [clip.id for clip in clips if clip.split == split] for split in SPLITS}
+    return Listing(splits, dict(annotations.aliases) if kind == "msvd" else {})
+
+
 def _find_videos(source: SourceSettings, annotations: Annotations) -> Found:
     assert source.videos and source.captions
     folder = VideoFolder(source.videos, bases=[source.captions.parent])
@@ -175,12 +197,16 @@ def _find_videos(source: SourceSettings, annotations: Annotations) -> Found:
 
 
 def _count_present(
-    kept: Sequence[Clip], clips: Sequence[Clip], places: Sequence[Path | None], imported: bool
+    kept: Sequence[Clip],
+    clips: Sequence[Clip],
+    places: Sequence[Path | None],
+    imported: bool,
+    needed: Collection[str],
 ) -> str:
     sizes, before = split_sizes(kept), split_sizes(clips)
     counts = ", ".join(f"{size:,} of {before[split]:,} {split}" for split, size in sizes.items())
     what = "clip" if imported else "video"
-    if empty := empty_splits(kept):
+    if empty := empty_splits(kept, needed):
         raise PosvcError(
             f"No {what} of the {empty} split is present ({counts} clips are). Add {what}s of each "
             f"split to {' and '.join(map(str, places))}."
@@ -208,10 +234,10 @@ def _drop_unusable(annotations: Annotations, path: Path) -> Annotations:
     return replace(annotations, clips=kept, notes=[*annotations.notes, *notes])
 
 
-def _check(clips: Sequence[Clip], path: Path, kind: str) -> None:
+def _check(clips: Sequence[Clip], path: Path, kind: str, needed: Collection[str]) -> None:
     if not clips:
         raise PosvcError(f"{path} holds no captions. Add some, or check the path.")
-    if empty := empty_splits(clips):
+    if empty := empty_splits(clips, needed):
         cure = (
             "Give every split a clip in a 'split' column; without one, a hash of the name sends "
             "about a tenth of the videos to val and a tenth to test."

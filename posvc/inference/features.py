@@ -1,6 +1,7 @@
 """The features of several backbones, read as the batches that a model takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,21 @@ from posvc.settings.families import Reads
 from posvc.store.features import FeatureSet
 
 CLIPS_PER_BATCH = 64  # outside training
+# Keys of a recipe that tell where its files lie, or what the hardware can do.
+_INCIDENTAL = ("weights", "checksum", "path", "precision", "backend")
+
+
+def feature_kind(stream: Stream) -> object:
+    """Equal for features that one model can read, whatever machine and release made them."""
+
+    def essence(value: object) -> object:
+        if isinstance(value, Mapping):
+            return {
+                k: essence(v) for k, v in value.items() if v is not None and k not in _INCIDENTAL
+            }
+        return value.rpartition("/")[2] if isinstance(value, str) and ".py:" in value else value
+
+    return essence(stream.recipe), re.findall(r"sha256:\w+", str(stream.producer.get("weights")))
 
 
 class FeatureStreams:

@@ -13,7 +13,7 @@ from torch import Tensor
 from posvc.errors import PosvcError
 from posvc.files import atomic
 from posvc.gpus import gpu_works
-from posvc.inference.features import FeatureStreams
+from posvc.inference.features import FeatureStreams, feature_kind
 from posvc.models.family import Family, ModelSettings
 from posvc.models.interface import CaptionModel
 from posvc.models.recipe import (
@@ -70,7 +70,7 @@ class TrainedModel(StoredModel):
         if _kinds(features.streams) != _kinds(self.recipe.streams):
             raise PosvcError(
                 f"{self.folder} was trained on other features than {', '.join(map(str, indexes))}. "
-                f"Use those that its {RECIPE} describes, in that order."
+                f"Use those that its {RECIPE} describes, from the same weights and in that order."
             )
         return features
 
@@ -151,4 +151,4 @@ def load_models(folders: Sequence[Path], *, trust_code: bool = False) -> list[Tr
 
 
 def _kinds(streams: Sequence[Stream]) -> list[tuple[int, Any]]:
-    return [(stream.width, stream.recipe) for stream in streams]
+    return [(stream.width, feature_kind(stream)) for stream in streams]

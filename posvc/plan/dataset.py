@@ -12,8 +12,9 @@ from posvc.datasets.clips import Clip, Video
 from posvc.datasets.contents import Contents, read_contents
 from posvc.files import digest
 from posvc.plan.fingerprints import Fingerprints, settings_digest, sources_of
+from posvc.plan.model_folders import open_model
 from posvc.settings.corpus import TaggerSettings
-from posvc.settings.experiments import Experiment, StageSettings
+from posvc.settings.experiments import Experiment, Predictions, StageSettings
 from posvc.settings.load import Study, load_config, load_studies, workflow_folder
 from posvc.settings.parse import pick
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
@@ -28,7 +29,8 @@ class Plan:
     def __init__(self, config: Mapping[str, Any], rules: Any, fingerprints: Fingerprints) -> None:
         self.config, self.rules, self.fingerprints = load_config(config), rules, fingerprints
         self.scripts = workflow_folder() / "workflow_scripts"
-        self.datasets = {study.name: Dataset(self, study) for study in load_studies(self.config)}
+        studies = load_studies(self.config, open_model)
+        self.datasets = {study.name: Dataset(self, study) for study in studies}
 
     def __call__(self, wildcards: Wildcards) -> "Dataset":
         return pick(self.datasets, wildcards.dataset, "dataset", "the selection (dataset=...)")
@@ -71,10 +73,20 @@ class Dataset:
 
     @cached_property
     def contents(self) -> Contents:
-        return read_contents(self.name, self.settings, self.study.recipes)
+        return read_contents(self.name, self.settings, self.study.recipes, self.study.needed_splits)
 
     def clips(self, *splits: str) -> list[Clip]:
         return [clip for clip in self.contents.clips if clip.split in splits]
+
+    def scored_splits(self, name: str) -> list[str]:
+        """Of one experiment. A dataset that trains nothing may lack a split, and so may a file."""
+        experiment, held = self.study.experiments[name], self._splits_with_clips
+        splits = experiment.files if isinstance(experiment, Predictions) else self.settings.splits
+        return [split for split in dict.fromkeys(splits) if split in held]
+
+    @cached_property
+    def _splits_with_clips(self) -> set[str]:
+        return {clip.split for clip in self.contents.clips}
 
     def _digest_captions(self, split: str) -> str:
         return digest([(c.id, c.video, c.start, c.end, c.captions) for c in self.clips(split)])
@@ -141,10 +153,17 @@ class Dataset:
     def features_of(self, experiment: Experiment) -> Jobs:
         return [{"variant": self.variants[recipe]} for recipe in experiment.features]
 
+    def source_digest(self, experiment: Experiment) -> str | None:
+        """The model folder that it starts from, or is, counts by its content."""
+        return (
+            self.plan.fingerprints.content(experiment.source.folder) if experiment.source else None
+        )
+
     def last_run(self, experiment: Experiment) -> TrainingRun:
         run, features = None, [self.variants[recipe] for recipe in experiment.features]
+        source = self.source_digest(experiment)
         for stage in experiment.stages:
-            identity = [[stage.model, stage.training, features], run.name if run else None]
+            identity = [[stage.model, stage.training, features], run.name if run else source]
             name = f"{experiment.family}-{settings_digest(identity)}"
             run = TrainingRun(name, stage, run, experiment)
         assert run
@@ -154,7 +173,7 @@ class Dataset:
     def runs(self) -> dict[str, TrainingRun]:
         """By their folders under runs/, such as xe/gfn-0123abcd."""
         found = {}
-        for experiment in self.study.experiments.values():
+        for experiment in self.study.trained.values():
             run: TrainingRun | None = self.last_run(experiment)
             while run:
                 found[f"{run.stage.name}/{run.name}"], run = run, run.start

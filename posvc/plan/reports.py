@@ -61,7 +61,7 @@ class ReportQuestions:
     def report_runs(self, job: Wildcards) -> list[Run]:
         """Per-word pictures are of one model a family: the main one, if it is selected."""
         experiments, gallery = self.plan(job).study.experiments, self.plan(job).settings.gallery
-        single = [e for e in experiments.values() if e.members == 1 and gallery]
+        single = [e for e in self.plan(job).study.trained.values() if e.members == 1 and gallery]
         preferred_last = [*reversed(single), *(e for e in single if e.name == e.family)]
         traced = {e.family: e.name for e in preferred_last}.values()
         tables = self.plan(job).study.tables.values()
@@ -75,10 +75,12 @@ class ReportQuestions:
 
     def report(self, job: Wildcards) -> ReportJob:
         dataset, outputs = self.plan(job), self.plan.outputs
-        families = {e.family: e.family_code for e in dataset.study.experiments.values()}
+        families = {e.family: e.family_code for e in dataset.study.models.values()}
         settings = asdict(dataset.settings)
         for key in ("models", "training"):  # so that a new family leaves the report alone
-            settings[key] = {name: settings[key][name] for name in families}
+            settings[key] = {
+                name: settings[key][name] for name in families if name in settings[key]
+            }
         return ReportJob(
             dataset=dataset.name,
             runs=tuple(self.report_runs(job)),
@@ -86,15 +88,19 @@ class ReportQuestions:
             families=tuple(families.values()),
             clip_counts=dict(Counter(clip.split for clip in dataset.contents.clips)),
             corpus=self.references(job),
-            tagged=outputs("tag", job)["tagged"],
+            tagged=outputs("tag", job)["tagged"] if self.tagged(job) else None,
             gallery=outputs("gallery", job)["gallery"],
             timings=(),  # known only once the jobs have run
             notes=tuple(dataset.contents.notes),
             settings=settings,
         )
 
+    def tagged(self, job: Wildcards) -> Jobs:
+        """Captions are tagged only if a model is trained on them."""
+        return [{}] if self.plan(job).study.trained else []
+
     def report_code(self, job: Wildcards) -> dict[str, str]:
-        families = {e.family_code for e in self.plan(job).study.experiments.values()}
+        families = {e.family_code for e in self.plan(job).study.models.values()}
         texts = [file for family in families for file in sources_of(family, "*.txt")]
         texts += PACKAGE.glob("report/templates/*")
         return self.plan(job).code("write_report", also=texts)
@@ -105,11 +111,14 @@ class ReportQuestions:
 
     def _runs(self, job: Wildcards, name: str, reads: list[str], splits: Any = ()) -> list[Run]:
         runs, dataset = [], self.plan(job)
-        for seed in range(dataset.settings.seeds):
-            for split in dict.fromkeys(splits or [dataset.settings.table_split]):
+        model, scored = dataset.study.models.get(name), dataset.scored_splits(name)
+        for seed in dataset.study.seeds(name):
+            for split in filter(
+                scored.count, dict.fromkeys(splits or [dataset.settings.table_split])
+            ):
                 where = {"experiment": name, "seed": seed, "split": split}
                 folder = self.plan.outputs("publish", job, **where)["model"]
-                members = member_folders(folder, dataset.study.experiments[name].members)
+                members = member_folders(folder, model.members) if model else []
                 files = {
                     kind: self.plan.outputs(MADE_BY[kind], job, **where)[kind] for kind in reads
                 }

@@ -46,7 +46,8 @@ class VideoQuestions:
         return self.plan(job).code("extract", kind, sources_of(backbone.module), unused)
 
     def backend_choice(self, job: Wildcards) -> Path:
-        variant = self.plan(job).variants.get(self.plan(job).settings.flow, "")
+        made = self.variant(job)
+        variant = self.plan(job).variants.get(getattr(made, "flow", made), "")
         return self.plan(job).folder / "flow" / variant / "backend.json"
 
     def uses_gpu(self, job: Wildcards) -> bool:

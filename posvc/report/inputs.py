@@ -72,7 +72,7 @@ class ReportJob:
     families: tuple[str, ...]  # each experiment's `family_code`; the report runs no other code
     clip_counts: dict[str, int]  # by split
     corpus: Path  # of the split that is shown
-    tagged: Path
+    tagged: Path | None  # None if nothing was trained
     gallery: Path
     timings: tuple[Timing, ...]
     notes: tuple[str, ...]  # about the dataset, shown at the top

@@ -62,7 +62,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         plot=(curves.WIDTH, curves.HEIGHT),
         times=[stage_time(timing) for timing in job.timings if timing.files],
         models=[describe(runs) for runs in experiments.values()],
-        tagger=tagger_name(job.tagged),
+        tagger=job.tagged and tagger_name(job.tagged),
         versions=library_versions(),
         settings=as_yaml(job.settings),
         families=[load_family(code) for code in dict.fromkeys(job.families)],

@@ -166,6 +166,8 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
         yield f"the family {recipe.settings['type']} for {paper.family}"
     else:
         yield from _changes("model", recipe.settings, paper.model)
+    if isinstance(recipe.provenance, dict) and "start_from" in recipe.provenance:
+        yield "a start from a finished model"
     trained = {stage["stage"]: stage.get("training") for stage in read_stages(run.models[0])}
     wanted = {stage.name: stage.training for stage in paper.stages}
     if list(trained) != list(wanted):

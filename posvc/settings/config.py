@@ -98,6 +98,14 @@ class ExperimentDefinition(Settings):
     architecture: dict[str, Any] | None = None
     training: dict[str, Any] | None = None
     search: dict[str, Any] | None = None
+    sweep: dict[str, Any] | None = None  # lists of values for the other keys
+    # At most one of these three.
+    start_from: Path | None = None  # a model folder, whose training goes on here
+    model_folder: Path | None = None  # a model folder, which is scored as it is
+    predictions: Path | dict[Literal["val", "test"], Path] | None = None  # captions, by split
+    # What such a folder may make posvc do.
+    trust_code: bool | None = None
+    allow_download: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from posvc.settings.config import Config, DatasetSettings, ExperimentDefinition
 from posvc.settings.families import BUILT_IN, ModelSettings, family_file, import_family
 from posvc.settings.parse import overlay, parse, pick, suggestion
 from posvc.settings.search import SearchSettings
-from posvc.settings.training import Stage, TrainingSettings
+from posvc.settings.training import Stage, Stages, TrainingSettings
 from posvc.settings.video import FeatureRecipe, FrameRequest
 
 T = TypeVar("T", bound=Any)
@@ -26,6 +26,27 @@ class StageSettings:
 
 
 @dataclass(frozen=True)
+class FinishedModel:
+    """What a model folder says of itself."""
+
+    folder: Path
+    runs: tuple[Path, ...]  # several make an ensemble
+    family: str
+    family_code: str
+    model: ModelSettings
+    features: tuple[FeatureRecipe, ...]
+    search: SearchSettings
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An experiment that has no model here, only somebody else's captions."""
+
+    name: str
+    files: dict[str, Path]  # by split
+
+
+@dataclass(frozen=True)
 class Experiment:
     name: str
     family: str
@@ -35,6 +56,15 @@ class Experiment:
     stages: tuple[StageSettings, ...]  # in the order of training
     search: SearchSettings
     members: int
+    source: FinishedModel | None = None  # its stages start from this; with none, it is this
+
+    @property
+    def is_finished(self) -> bool:
+        return self.source is not None and not self.stages
+
+    @property
+    def from_nothing(self) -> bool:
+        return self.source is None
 
     @property
     def family_file(self) -> Path | None:
@@ -69,35 +99,45 @@ def parse_dataset(
 
 
 def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> Experiment:
-    where = f"experiment_definitions.{name}"
-    definition = ExperimentDefinition(**_inherited(name, config, ()))
+    """One that is trained from its definition alone. `outside.py` resolves the others."""
+    where, definition = f"experiment_definitions.{name}", whole_definition(name, config)
     if not (definition.model and definition.streams):
         raise PosvcError(f"{where} needs 'model' and 'streams', or 'like' to take them from.")
     family = definition.model
     code = pick(config.family_codes, family, "model family", f"{where}.model")
-    model = _changed(dataset.models[family], definition.architecture, f"{where}.architecture")
+    model = changed(dataset.models[family], definition.architecture, f"{where}.architecture")
     model.check_streams(len(definition.streams))
     steps = getattr(dataset.steps, import_family(code).reads)
-    training = _changed(dataset.training[family], definition.training, f"{where}.training")
-
-    stages = []
-    if pos_model := model.pos_stage():
-        if training.pos is None:
-            raise PosvcError(f"{name} has a POS stage. Add the key 'training.{family}.pos'.")
-        stages.append(StageSettings("pos", pos_model, training.pos))
-    stages.append(StageSettings("xe", model, training.xe))
-    if definition.scst:
-        stages.append(StageSettings("scst", model, training.scst))
     return Experiment(
         name=name,
         family=family,
         family_code=code,
         model=model,
         features=tuple(_recipe(s, steps, config, dataset, where) for s in definition.streams),
-        stages=tuple(stages),
-        search=_changed(dataset.search, definition.search, f"{where}.search"),
+        stages=stages_of(name, definition, model, dataset.training[family]),
+        search=changed(dataset.search, definition.search, f"{where}.search"),
         members=definition.members or 1,
     )
+
+
+def whole_definition(name: str, config: Config) -> ExperimentDefinition:
+    """With the keys that it takes from others by `like`."""
+    return ExperimentDefinition(**_inherited(name, config, ()))
+
+
+def stages_of(
+    name: str, definition: ExperimentDefinition, model: ModelSettings, usual: Stages
+) -> tuple[StageSettings, ...]:
+    training = changed(usual, definition.training, f"experiment_definitions.{name}.training")
+    stages = []
+    if pos_model := model.pos_stage():
+        if training.pos is None:
+            raise PosvcError(f"{name} has a POS stage. Add the key 'training.{model.type}.pos'.")
+        stages.append(StageSettings("pos", pos_model, training.pos))
+    stages.append(StageSettings("xe", model, training.xe))
+    if definition.scst:
+        stages.append(StageSettings("scst", model, training.scst))
+    return tuple(stages)
 
 
 def _check_keys(keys: Mapping[str, Any], known: set[str], where: str) -> None:
@@ -115,10 +155,10 @@ def _inherited(name: str, config: Config, heirs: tuple[str, ...]) -> dict[str, A
     definition = pick(config.experiment_definitions, name, "experiment")
     own = {key: value for key, value in asdict(definition).items() if value is not None}
     parent = _inherited(definition.like, config, (*heirs, name)) if definition.like else {}
-    return overlay(parent, own)
+    return overlay(parent | {"sweep": None}, own)  # `like` takes a sweep's other keys alone
 
 
-def _changed(settings: T, changes: dict[str, Any] | None, where: str) -> T:
+def changed(settings: T, changes: dict[str, Any] | None, where: str) -> T:
     return parse(type(settings), overlay(asdict(settings), changes), where) if changes else settings
 
 

@@ -11,9 +11,17 @@ from typing import Any
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
 from posvc.settings.corpus import TaggerSettings
-from posvc.settings.experiments import Experiment, parse_dataset, resolve_experiment
+from posvc.settings.experiments import (
+    Experiment,
+    Predictions,
+    parse_dataset,
+    resolve_experiment,
+    whole_definition,
+)
+from posvc.settings.outside import OpenModel, outside_key, resolve_outside
 from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_yaml
+from posvc.settings.sweeps import expand_sweeps, experiments_of
 from posvc.settings.tables import METRICS, TableSettings, comparison_table
 from posvc.settings.video import FeatureRecipe
 
@@ -27,17 +35,36 @@ class Study:
 
     name: str
     settings: DatasetSettings
-    experiments: dict[str, Experiment]
+    experiments: dict[str, Experiment | Predictions]
     tables: dict[str, TableSettings]
 
     @property
+    def models(self) -> dict[str, Experiment]:
+        """The experiments that have a model, which is all but the files of predictions."""
+        return {name: e for name, e in self.experiments.items() if isinstance(e, Experiment)}
+
+    @property
+    def trained(self) -> dict[str, Experiment]:
+        """The experiments whose model is made here."""
+        return {name: each for name, each in self.models.items() if not each.is_finished}
+
+    @property
+    def needed_splits(self) -> tuple[str, ...]:
+        """Those that must have clips."""
+        return ("train", "val", "test") if self.trained else (self.settings.table_split,)
+
+    def seeds(self, experiment: str) -> range:
+        return range(self.settings.seeds if experiment in self.trained else 1)
+
+    @property
     def recipes(self) -> list[FeatureRecipe]:
-        return list(dict.fromkeys(r for e in self.experiments.values() for r in e.features))
+        return list(dict.fromkeys(r for e in self.models.values() for r in e.features))
 
     @property
     def taggers(self) -> list[TaggerSettings]:
-        judged = any(table.kind == "control" for table in self.tables.values())
-        return [self.settings.text.tagger, *([self.settings.judge] if judged else [])]
+        kinds = {table.kind for table in self.tables.values()}
+        tagger = [self.settings.text.tagger] if self.trained or kinds & {"tags", "control"} else []
+        return [*tagger, *([self.settings.judge] if "control" in kinds else [])]
 
 
 def workflow_folder() -> Path:
@@ -54,9 +81,10 @@ def load_config(user: Mapping[str, Any]) -> Config:
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
     config = parse(Config, overlay(read_yaml(workflow_folder() / "config.yaml"), user))
+    config = expand_sweeps(config)
     named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):
-        if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
+        if not is_name(name):
             raise PosvcError(
                 f"'{name}' becomes a file name. Rename it with letters, digits and _ . + - only, "
                 f"{LONGEST_NAME} at most."
@@ -64,7 +92,11 @@ def load_config(user: Mapping[str, Any]) -> Config:
     return config
 
 
-def load_studies(config: Config) -> list[Study]:
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(NAME, text)) and len(text) <= LONGEST_NAME
+
+
+def load_studies(config: Config, open_model: OpenModel | None = None) -> list[Study]:
     """Check every dataset, experiment and table, and return the selected ones."""
     datasets = {name: dataset_settings(name, config) for name in config.datasets}
     for name, table in config.table_definitions.items():
@@ -73,7 +105,7 @@ def load_studies(config: Config) -> list[Study]:
     selected = _select(config.dataset, datasets, "dataset")
     if not selected:
         raise PosvcError(f"'dataset' is empty. Choose from: {', '.join(datasets)}.")
-    return [_study(name, datasets[name], config) for name in selected]
+    return [_study(name, datasets[name], config, open_model) for name in selected]
 
 
 def dataset_settings(name: str, config: Config) -> DatasetSettings:
@@ -89,18 +121,28 @@ def dataset_settings(name: str, config: Config) -> DatasetSettings:
     return settings
 
 
-def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
-    known = {e: resolve_experiment(e, config, settings) for e in config.experiment_definitions}
+def _study(
+    name: str, settings: DatasetSettings, config: Config, open_model: OpenModel | None
+) -> Study:
+    defined = {e: whole_definition(e, config) for e in config.experiment_definitions}
+    known: dict[str, Experiment | Predictions] = {
+        each: resolve_experiment(each, config, settings)
+        for each, definition in defined.items()
+        if not definition.sweep and not outside_key(definition)
+    }
     asked = config.experiments is not None or config.tables is not None
     choice = config if asked else settings
     tables = {
         table: config.table_definitions[table]
         for table in _select(choice.tables or (), config.table_definitions, "table")
     }
-    names = _select(choice.experiments or (), known, "experiment")
+    names = _select(choice.experiments or (), defined, "experiment")
+    names = list(dict.fromkeys(point for each in names for point in experiments_of(each, config)))
     names += [row for table in tables.values() for row in table.rows]
     if not names:
         raise PosvcError(f"Nothing is selected for {name}. Name 'experiments' or 'tables'.")
+    # Only if it is selected must an experiment's folder or file be there.
+    known |= {e: resolve_outside(e, config, settings, open_model) for e in names if e not in known}
     for table_name, table in tables.items():
         for row in table.rows:
             _check_row(table_name, table, known[row])
@@ -110,14 +152,17 @@ def _study(name: str, settings: DatasetSettings, config: Config) -> Study:
     return Study(name, settings, {name: known[name] for name in names}, tables)
 
 
-def _check_row(name: str, table: TableSettings, experiment: Experiment) -> None:
+def _check_row(name: str, table: TableSettings, experiment: Experiment | Predictions) -> None:
+    model = (
+        experiment.model if isinstance(experiment, Experiment) and experiment.members == 1 else None
+    )
     needs = {
-        "control": (experiment.model.takes_syntax, "can be asked for a syntax"),
-        "tags": (experiment.model.has_tag_table, "predict each word's tag"),
+        "control": (model and model.takes_syntax, "can be asked for a syntax"),
+        "tags": (model and model.has_tag_table, "predict each word's tag"),
     }
     if table.kind in needs:
         fits, ability = needs[table.kind]
-        if not fits or experiment.members > 1:
+        if not fits:
             raise PosvcError(
                 f"Table {name} takes single models that {ability}. "
                 f"Remove the row '{experiment.name}'."

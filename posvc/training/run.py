@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from posvc.inference.examples import tagged_splits
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import best_device, read_weights, save_model
 from posvc.models.family import load_family
-from posvc.models.recipe import ModelRecipe
+from posvc.models.recipe import ModelRecipe, read_recipe
 from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
@@ -22,6 +23,7 @@ from posvc.training.diagnosis import diagnose
 from posvc.training.history import read_history, write_history
 from posvc.training.loop import Trainer
 from posvc.training.objectives import OBJECTIVES
+from posvc.training.start import continued_model, take_pos_part, vocabularies
 
 
 def train(
@@ -39,11 +41,13 @@ def train(
     output: Path,
     scratch: Path,
     key: str,
-    provenance: object,
+    provenance: Mapping[str, object],
     memory_mb: int | None = None,
+    start_from: Path | None = None,
 ) -> None:
     """`start` is the folder of the stage before. `scratch` resumes under the same `key` only.
 
+    `start_from` is a finished model's folder, which every stage of its heir is given.
     `family` is the experiment's `family_code`. `model` may be the settings' JSON, as a mapping.
     Features are held in up to half of `memory_mb`, or of the free memory. The rest stay on disk.
     """
@@ -53,6 +57,9 @@ def train(
     clips = FeatureStreams(features, kind.reads, cache_bytes=memory // 2)
     train_split, val_split = tagged_splits(corpus, tagged, clips, ("train", "val"))
     counted = Vocabulary.load(vocabulary)
+    if start_from:
+        inherited, counted = vocabularies(start_from, counted)
+        provenance = {**provenance, "start_from": read_recipe(start_from).provenance}
     words = kind.tokenizer(settings, counted)
     recipe = ModelRecipe(
         asdict(settings), stage, seed, max_words, clips.streams, provenance, bool(file)
@@ -61,10 +68,17 @@ def train(
     keep_freed_memory()
 
     torch.manual_seed(seed)
-    network = kind.build(settings, [stream.width for stream in clips.streams], len(words))
-    if start is not None:
-        load = network.load_pos_stage if stage == "xe" else network.load_state_dict
-        load(read_weights(start))
+    build = partial(kind.build, settings, [stream.width for stream in clips.streams])
+    if start_from and stage != "scst":
+        tokens = kind.tokenizer(settings, inherited).words, words.words
+        network = continued_model(start_from, build, stage, *tokens)
+        if start:
+            take_pos_part(network, read_weights(start))
+    else:
+        network = build(len(words))
+        if start:
+            load = network.load_pos_stage if stage == "xe" else network.load_state_dict
+            load(read_weights(start))
     network.to(device)
     if device.type == "cuda":
         network.use_cuda_graphs()

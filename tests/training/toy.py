@@ -81,6 +81,7 @@ class Toy:
         key="key",
         memory_mb=None,
         code=None,
+        start_from=None,
         **changes,
     ):
         """Train a stage into `output`, with `changes` to the training settings."""
@@ -102,6 +103,7 @@ class Toy:
             key,
             {"made by": "a test"},
             memory_mb,
+            start_from,
         )
         return output
 

@@ -1,0 +1,15 @@
+"""Take one split's captions from somebody else's file."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.datasets.predictions import import_predictions
+
+    job.run(
+        import_predictions,
+        file=job.params.file,
+        listing=job.params.listing,
+        split=job.wildcards.split,
+        clips=job.params.clips,
+        output=job.output.captions,
+    )
