@@ -1,31 +1,33 @@
 """A trained model with its recipe: video in, sentence out."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import groupby, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack, overload
 
-from posvc.backbones.weights import fetch, needs_download
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.files import expand_home
 from posvc.inference.captions import caption_videos
-from posvc.inference.checks import check_run, try_out
-from posvc.inference.folder import TrainedModel, load_models
-from posvc.inference.request import parse_request
+from posvc.inference.folder import TrainedModel
+from posvc.inference.loading import load_folders
+from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.traces import describe_caption
-from posvc.model_folder import read_manifest, with_bundled_files
-from posvc.models.batch import Videos
-from posvc.models.recipe import RECIPE, Stream, damaged
-from posvc.settings.backbones import BackboneSettings
-from posvc.settings.load import load_config
+from posvc.inference.video_features import FeatureMaker, VideoFeatures
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
+from posvc.video.footage import ARRAY_NAME, Footage, Source
 
 AnyPath = str | PathLike[str]
+Video = Source | VideoFeatures
+Many = list[Video] | tuple[Video, ...]
+
+BATCH_HYPOTHESES = 80  # videos times the beam's width
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,36 @@ class Caption:
     caption: str
     pos: str  # the tags that were asked for, or else the model's own, between spaces
     trace: dict[str, Any] = field(repr=False, compare=False)  # the model's signals at each word
+    score: float = field(default=math.nan, compare=False)  # the logarithm of its probability
+    start: float | None = None  # in seconds; None for a whole video
+    end: float | None = None
 
     def __str__(self) -> str:
         return self.caption
 
 
+class Asked(TypedDict, total=False):
+    """The keywords of `caption`, `captions` and `timed`, named as `posvc caption`'s options are."""
+
+    replace: Sequence[str]  # an edit is written "2=ADJ"
+    insert: Sequence[str]
+    strict: bool
+    diverse: int | None
+    beam: int | None
+    n_best: int | None
+    include: str | Sequence[str]
+    start: float | None
+    end: float | None
+    fps: float | None  # of an array, or of a folder of numbered frames
+    folder_fps: float | None  # the same
+
+
 class Captioner:
-    """Captions videos with one model or an ensemble. Make one with `Captioner.load`."""
+    """Captions videos with one model or an ensemble. Make one with `Captioner.load`.
+
+    A video is a file, a folder of numbered frames, a uint8 RGB array (frames, height, width, 3),
+    or what `features` gave. A list of videos is taken in batches, and gives a list of results.
+    """
 
     def __init__(
         self,
@@ -49,7 +74,7 @@ class Captioner:
         search: SearchSettings,
     ) -> None:
         self._members = members
-        self._extractors = extractors
+        self._maker = FeatureMaker(members[0], extractors)
         self._search = search
 
     @classmethod
@@ -65,96 +90,116 @@ class Captioner:
         A custom backbone or model family is Python code, and runs only with `trust_code`. Missing
         weights of a backbone are fetched if posvc ships it, or else with `allow_download`.
         """
-        folder = expand_home(folder)
-        manifests = [read_manifest(expand_home(each)) for each in (folder, *more)]
-        runs = [run for folders, _ in manifests for run in folders]
-        features, *_ = [check_run(run) for run in runs]
-        features = [with_bundled_files(recipe, Path(folder)) for recipe in features]
-        for recipe in features:
-            _check_consent(recipe.backbone, Path(folder), trust_code, allow_download)
-        members = load_models(runs, trust_code=trust_code)
-        for member in members:
-            try_out(member)
-        streams = zip(features, members[0].recipe.streams, strict=True)
-        extractors = [_extractor(recipe, stream) for recipe, stream in streams]
-        return cls(members, extractors, manifests[0][1])
+        folders = [expand_home(each) for each in (folder, *more)]
+        return cls(*load_folders(folders, trust_code, allow_download))
 
-    def caption(self, video: AnyPath, pos: str | None = None, *, strict: bool = False) -> Caption:
+    @overload
+    def caption(self, video: Video, pos: str | None = None, **asked: Unpack[Asked]) -> Caption: ...
+    @overload
+    def caption(
+        self, video: Many, pos: str | None = None, **asked: Unpack[Asked]
+    ) -> list[Caption]: ...
+    def caption(
+        self, video: Video | Many, pos: str | None = None, **asked: Unpack[Asked]
+    ) -> Caption | list[Caption]:
         """`pos` is a template such as "NUM NOUN VERB VERB", or a prefix that ends in "..."."""
-        return self.captions(video, pos, strict=strict)[0]
+        if isinstance(video, list | tuple):
+            return [found[0] for found in self.captions(video, pos, **asked)]
+        return self.captions(video, pos, **asked)[0]
 
+    @overload
     def captions(
+        self, video: Video, pos: str | None = None, **asked: Unpack[Asked]
+    ) -> list[Caption]: ...
+    @overload
+    def captions(
+        self, video: Many, pos: str | None = None, **asked: Unpack[Asked]
+    ) -> list[list[Caption]]: ...
+    def captions(
+        self, video: Video | Many, pos: str | None = None, **asked: Unpack[Asked]
+    ) -> list[Caption] | list[list[Caption]]:
+        """One caption, or up to `n_best` by falling score, or up to `diverse` in other syntax."""
+        options, start, end, fps = _read(pos, **asked)
+        videos = video if isinstance(video, list | tuple) else [video]
+        features = (self._maker.of(each, start, end, fps) for each in videos)
+        found = list(self._write(features, options))
+        return found if isinstance(video, list | tuple) else found[0]
+
+    def timed(
         self,
-        video: AnyPath,
+        video: Source,
         pos: str | None = None,
         *,
-        replace: Sequence[str] = (),
-        insert: Sequence[str] = (),
-        strict: bool = False,
-        diverse: int | None = None,
-        folder_fps: float | None = None,
-    ) -> list[Caption]:
-        """One caption, or up to `diverse` in different syntax. An edit is written "2=ADJ".
+        longest: float = LONGEST_SPAN,
+        **asked: Unpack[Asked],
+    ) -> Iterator[Caption]:
+        """A caption for each shot, or for each part of one that lasts over `longest` seconds."""
+        from posvc.video.shots import cut_into_spans  # OpenCV, which nothing else here needs
 
-        `video` may be a folder of numbered frames, at `folder_fps` frames a second.
-        """
-        if folder_fps is not None and not 0 < folder_fps < math.inf:
-            raise PosvcError(f"The rate of a folder's frames must be above 0, not {folder_fps}.")
-        request = parse_request(pos, replace, insert, strict, diverse)
-        first, networks = self._members[0], [member.model for member in self._members]
-        features = self._features(Path(video), folder_fps)
-        (found,) = caption_videos(networks, first.vocabulary, features, self._search, request)
-        return [
-            Caption(str(video), c.text, " ".join(c.pos), describe_caption(first, features, c))
-            for c in found
-        ]
+        options, start, end, fps = _read(pos, **asked)
+        check_timed(options, longest)
+        if isinstance(video, list | tuple | VideoFeatures):
+            raise PosvcError("Timed captions are cut from one video. Give a path or an array.")
+        footage = Footage(video, fps)
+        spans = cut_into_spans(footage, footage.span(start, end), longest)
+        written = self._write(self._maker.of_spans(footage, spans), options)
+        return _join_equal(caption for (caption,) in written)
+
+    def features(
+        self,
+        video: Source,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        fps: float | None = None,
+    ) -> VideoFeatures:
+        """The slow part of captioning. Pass the result in place of the video, many times."""
+        return self._maker.of(video, start, end, fps)
 
     def explain(self, captions: Sequence[Caption], page: AnyPath) -> None:
         """Write a web page that shows what the model did at each word of its `captions`."""
         from posvc.report.page import write_explanation
 
+        if any(each.video == ARRAY_NAME or each.start is not None for each in captions):
+            raise PosvcError("Only captions of whole files or folders can be explained.")
         recipes = (parse(FeatureRecipe, each.recipe) for each in self._members[0].recipe.streams)
         flow = next((recipe.flow for recipe in recipes if recipe.flow), None)
-        write_explanation([(Path(each.video), each.trace) for each in captions], flow, Path(page))
+        traces = [(expand_home(each.video), each.trace) for each in captions]
+        write_explanation(traces, flow, Path(page))
 
-    def _features(self, video: Path, folder_fps: float | None) -> Videos:
-        first = self._members[0]
-        made = [extractor.features(video, folder_fps=folder_fps) for extractor in self._extractors]
-        streams = [grid if first.family.reads == "map" else sequence for sequence, grid in made]
-        for array, stream in zip(streams, first.recipe.streams, strict=True):
-            channels = array.shape[0 if first.family.reads == "map" else 1]
-            if channels != stream.width:
-                fault = f"Its backbone gives {channels} channels, not {stream.width}."
-                raise damaged(first.folder / RECIPE, fault)
-        return Videos.of([streams]).to(first.device)
-
-
-def _extractor(recipe: FeatureRecipe, stream: Stream) -> Extractor:
-    fetch(recipe.backbone)
-    producer = dict(stream.producer)
-    if recipe.backbone.source_file:  # The weights' name begins with where this file then was.
-        then, now = stream.recipe["backbone"]["model"], str(recipe.backbone.model)
-        producer["weights"] = str(producer.get("weights")).replace(f"{then} (", f"{now} (", 1)
-    return Extractor(recipe, producer)
+    def _write(self, videos: Iterator[VideoFeatures], options: Options) -> Iterator[list[Caption]]:
+        first, networks = self._members[0], [member.model for member in self._members]
+        search = options.search(self._search)
+        asked = search, options.request, options.n_best, options.include
+        while batch := list(islice(videos, max(1, BATCH_HYPOTHESES // search.beam))):
+            stacked = self._maker.stacked(batch)
+            written = caption_videos(networks, first.vocabulary, stacked, *asked)
+            for row, found in enumerate(written):
+                name, span = batch[row].video, batch[row].span or ()
+                traces = (describe_caption(first, stacked.alone(row), each) for each in found)
+                yield [
+                    Caption(name, each.text, " ".join(each.pos), trace, each.score, *span)
+                    for each, trace in zip(found, traces, strict=True)
+                ]
 
 
-def _check_consent(
-    backbone: BackboneSettings, folder: Path, trust_code: bool, allow_download: bool
-) -> None:
-    if backbone.type == "custom" and not trust_code:
-        raise PosvcError(
-            f"{folder} needs the custom backbone {backbone.model}, which is code. "
-            "If you trust it, add --trust-code (trust_code=True in Python)."
-        )
-    if needs_download(backbone) and not allow_download and not _shipped(backbone):
-        source = backbone.weights_url or f"the {backbone.type} model {backbone.model}"
-        raise PosvcError(
-            f"{folder} needs a download that it chose itself: {source}. "
-            "If you agree, add --allow-download (allow_download=True in Python)."
-        )
+def _read(
+    pos: str | None,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    fps: float | None = None,
+    folder_fps: float | None = None,
+    **options: Any,
+) -> tuple[Options, float | None, float | None, float | None]:
+    return parse_options(pos, **options), start, end, folder_fps if fps is None else fps
 
 
-def _shipped(backbone: BackboneSettings) -> bool:
-    """Whether its weights are the published ones of a network in posvc's own config.yaml."""
-    networks = {(each.type, each.model) for each in load_config({}).backbones.values()}
-    return not backbone.weights_url and (backbone.type, backbone.model) in networks
+def _join_equal(captions: Iterable[Caption]) -> Iterator[Caption]:
+    """Neighbours with the same words become one, with the tags and score of the likeliest."""
+    return (reduce(_join, equal) for _, equal in groupby(captions, lambda each: each.caption))
+
+
+def _join(first: Caption, second: Caption) -> Caption:
+    likelier = max(first, second, key=lambda each: each.score)
+    return replace(likelier, start=first.start, end=second.end)

@@ -1,22 +1,29 @@
 """`posvc caption`."""
 
-import json
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from posvc.cli.consent import AllowDownload, TrustCode
+from posvc.cli.formats import Format, print_captions
 from posvc.datasets.video_folder import list_videos
 from posvc.datasets.videos import VIDEO_SUFFIXES
 from posvc.errors import PosvcError
-from posvc.inference.request import parse_request
+from posvc.files import expand_home
+from posvc.inference.options import LONGEST_SPAN, check_timed, parse_options
 from posvc.video.limits import BadVideo
+from posvc.video.spans import check_span
 
 if TYPE_CHECKING:
-    from posvc.captioner import Caption
+    from posvc.captioner import Asked
 
-Edits = list[str] | None
+Texts = list[str] | None
+
+FILES_PER_BATCH = 16
 
 
 def caption(
@@ -29,58 +36,75 @@ def caption(
         str | None,
         Option(help='Tags to follow: "NUM NOUN VERB VERB", or a prefix: "ADV VERB ...".'),
     ] = None,
-    replace: Annotated[Edits, Option(help="Replace a predicted tag, from 1: 1=NUM.")] = None,
-    insert: Annotated[Edits, Option(help="Insert a tag among the predicted ones: 2=ADJ.")] = None,
+    replace: Annotated[Texts, Option(help="Replace a predicted tag, from 1: 1=NUM.")] = None,
+    insert: Annotated[Texts, Option(help="Insert a tag among the predicted ones: 2=ADJ.")] = None,
     strict: Annotated[
         bool, Option("--strict", help="Admit only words seen under each tag.")
     ] = False,
     diverse: Annotated[int | None, Option(help="So many captions, in different syntax.")] = None,
-    explain: Annotated[Path | None, Option(help="Write per-word pictures to this page.")] = None,
+    include: Annotated[Texts, Option(help="A word or phrase that must appear. Repeat it.")] = None,
+    n_best: Annotated[int | None, Option(help="So many captions, the likeliest first.")] = None,
+    beam: Annotated[int | None, Option(help="The beam's width, in place of the model's.")] = None,
+    timed: Annotated[bool, Option("--timed", help="Caption each shot of a long video.")] = False,
+    longest: Annotated[
+        float | None,
+        Option(help=f"With --timed, split shots of more seconds; {LONGEST_SPAN:g} without it."),
+    ] = None,
+    start: Annotated[float | None, Option(help="Caption only from this second on.")] = None,
+    end: Annotated[float | None, Option(help="Caption only up to this second.")] = None,
+    chosen_format: Annotated[
+        Format | None,
+        Option("--format", case_sensitive=False, help="srt and vtt imply --timed."),
+    ] = None,
     as_json: Annotated[
-        bool, Option("--json", help="Print JSON lines: video, caption, pos.")
+        bool, Option("--json", help="Print JSON lines: video, caption, pos, score.")
     ] = False,
+    explain: Annotated[Path | None, Option(help="Write per-word pictures to this page.")] = None,
     folder_fps: Annotated[
         float | None, Option(help="The rate of a folder of numbered frames; 25 without it.")
     ] = None,
-    trust_code: Annotated[
-        bool, Option("--trust-code", help="Let the model run its own backbone or family.")
-    ] = False,
-    allow_download: Annotated[
-        bool,
-        Option("--allow-download", help="Fetch the weights of a backbone that the model names."),
-    ] = False,
+    trust_code: TrustCode = False,
+    allow_download: AllowDownload = False,
 ) -> None:
-    """Caption videos with a trained model, in the syntax asked for."""
+    """Caption videos with a trained model, whole or shot by shot, in the syntax asked for."""
     # Mistakes are named before the seconds that loading takes.
-    parse_request(pos, replace or (), insert or (), strict, diverse)
-    files = [file for path in videos for file in _video_files(path)]
-    if explain and explain.suffix.lower() not in (".html", ".htm"):
-        raise PosvcError(f"--explain writes a web page, not {explain}. Name one such as out.html.")
+    asked: Asked = {"replace": replace or (), "insert": insert or (), "strict": strict}
+    asked |= {"diverse": diverse, "beam": beam, "n_best": n_best, "include": include or ()}
+    options = parse_options(pos, **asked)  # type: ignore[misc]
+    check_span(start, end)
+    files = [file for path in videos for file in _video_files(expand_home(path))]
+    form = _format(chosen_format, as_json, timed, len(files))
+    timed |= form.is_subtitles
+    if longest is not None and not timed:
+        raise PosvcError("--longest splits the shots of a video. Add --timed.")
+    longest = LONGEST_SPAN if longest is None else longest
+    if timed:
+        check_timed(options, longest)
+    if explain:
+        _check_explain(explain, whole=not timed and start is None and end is None)
 
     from posvc.captioner import Captioner
 
     captioner = Captioner.load(*model, trust_code=trust_code, allow_download=allow_download)
-    captions, failed = [], False
-    for file in files:
-        try:
-            found = captioner.captions(
-                file,
-                pos,
-                replace=replace or (),
-                insert=insert or (),
-                strict=strict,
-                diverse=diverse,
-                folder_fps=folder_fps,
-            )
-        except BadVideo as error:
-            print(f"posvc: {error}", file=sys.stderr)
-            failed = True
-            continue
-        print("\n".join(_line(each, as_json) for each in found), flush=True)
-        captions += found if explain else []
-    if explain and captions:
-        captioner.explain(captions, explain)
-    raise Exit(int(failed))
+    failed: list[BadVideo] = []
+    explained = []
+    if timed:
+        asked |= {"start": start, "end": end, "fps": folder_fps}
+        for file in files:
+            with _skipping(failed):
+                print_captions(captioner.timed(file, pos, longest=longest, **asked), form, options)
+    else:
+        for batch in _batches(files):
+            features = []
+            for file in batch:
+                with _skipping(failed):
+                    features.append(captioner.features(file, start=start, end=end, fps=folder_fps))
+            for found in captioner.captions(tuple(features), pos, **asked):
+                print_captions(found, form, options)
+                explained += found if explain else []
+    if explain and explained:
+        captioner.explain(explained, explain)
+    raise Exit(int(bool(failed)))
 
 
 def _video_files(path: Path) -> list[Path]:
@@ -95,7 +119,31 @@ def _video_files(path: Path) -> list[Path]:
     return files
 
 
-def _line(found: "Caption", as_json: bool) -> str:
-    if as_json:
-        return json.dumps({"video": found.video, "caption": found.caption, "pos": found.pos})
-    return f"{found.video}\t{found.caption}\t{found.pos}"
+def _format(chosen: Format | None, as_json: bool, timed: bool, videos: int) -> Format:
+    if as_json and chosen not in (None, Format.JSON):
+        raise PosvcError(f"--json and --format {chosen} ask for different output. Keep one.")
+    if chosen and chosen.is_subtitles and videos > 1:
+        raise PosvcError(f"Subtitles are for one video, and {videos} were given. Give one.")
+    return chosen or (Format.JSON if as_json or timed else Format.TEXT)
+
+
+def _check_explain(page: Path, whole: bool) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise PosvcError(f"--explain writes a web page, not {page}. Name one such as out.html.")
+    if not whole:
+        raise PosvcError("--explain shows whole videos. Leave out --timed, --start and --end.")
+
+
+def _batches(files: Sequence[Path]) -> Iterator[Sequence[Path]]:
+    for first in range(0, len(files), FILES_PER_BATCH):
+        yield files[first : first + FILES_PER_BATCH]
+
+
+@contextmanager
+def _skipping(failed: list[BadVideo]) -> Iterator[None]:
+    """A video that cannot be read is named, and the others go on."""
+    try:
+        yield
+    except BadVideo as error:
+        print(f"posvc: {error}", file=sys.stderr)
+        failed.append(error)

@@ -1,7 +1,7 @@
-"""Features of video files outside the workflow, made the way a trained model's were."""
+"""Features of videos outside the workflow, made the way a trained model's were."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,17 @@ from posvc.backbones.load import load_backbone, precision_problem
 from posvc.backbones.runner import ClipFailure
 from posvc.datasets.clips import Segment, Video
 from posvc.errors import PosvcError
-from posvc.extraction.clips import ClipEncoder, streamed_tracks
+from posvc.extraction.clips import ClipEncoder
+from posvc.extraction.flow import FlowTrack
+from posvc.extraction.tracks import Track
 from posvc.flow.backends import backend_problem, resolve_backend
 from posvc.flow.interface import usable_cores
 from posvc.gpus import gpu_problem
-from posvc.settings.video import FeatureRecipe, FlowSettings
+from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
+from posvc.video.footage import Footage
 from posvc.video.limits import BadVideo
+from posvc.video.pixels import Frame
+from posvc.video.sampling import track_times
 
 
 class Extractor:
@@ -39,9 +44,8 @@ class Extractor:
                 f"This model's {recipe.name} features came from the weights {producer['weights']}, "
                 f"and this machine has {backbone.weights_name}. Put the first in their place."
             )
-        backend = _flow_backend(recipe.flow, producer["flow_backend"]) if recipe.flow else None
-        tracks = streamed_tracks(recipe, backend, threads or usable_cores())
-        self._encoder = ClipEncoder(recipe, backbone, tracks)
+        self._recipe, self._backbone, self._threads = recipe, backbone, threads or usable_cores()
+        self._backend = recipe.flow and _flow_backend(recipe.flow, producer["flow_backend"])
 
     def features(
         self,
@@ -51,12 +55,40 @@ class Extractor:
         folder_fps: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sequence (at most steps, C) and the map (C', grid, grid) of a video or a stretch."""
-        (result,) = self._encoder.encode(
-            [Video(path.name, path, (Segment(path.name, start, end),), folder_fps)]
-        )
-        if isinstance(result, ClipFailure):
-            raise BadVideo(result.reason)
-        return result.sequence, result.map
+        (made,) = self.of_spans(Footage(path, folder_fps), [(start, end)])
+        return made
+
+    def of_spans(
+        self, footage: Footage, spans: Sequence[tuple[float | None, float | None] | None]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The `features` of each span, lazily. Spans that follow each other share one pass."""
+        recipe = self._recipe
+
+        def open_track(video: Video) -> Track:
+            assert recipe.frames, "a backbone that reads video has a frame request"
+            track = _FootageTrack(footage, video.segments, recipe.frames, self._threads)
+            if recipe.flow and self._backend:
+                return FlowTrack(track, self._backend, recipe.flow.median, self._threads)
+            return track
+
+        segments = (Segment(f"{footage.name} #{n}", *span or ()) for n, span in enumerate(spans, 1))
+        video = Video(footage.name, footage.path, tuple(segments))
+        for result in ClipEncoder(recipe, self._backbone, open_track).encode([video]):
+            if isinstance(result, ClipFailure):
+                raise BadVideo(result.reason)
+            yield result.sequence, result.map
+
+
+class _FootageTrack:
+    def __init__(
+        self, footage: Footage, segments: Sequence[Segment], request: FrameRequest, threads: int
+    ) -> None:
+        self._reader = footage.reader(request, threads)
+        self._times = track_times(segments, self._reader.seconds, request)
+        self.seconds, self.length = self._reader.seconds, len(self._times)
+
+    def read(self, indices: Sequence[int]) -> Iterator[Frame]:
+        return self._reader.at(self._times[index] for index in indices)
 
 
 def _flow_backend(settings: FlowSettings, used: str) -> str:

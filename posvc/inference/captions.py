@@ -1,7 +1,8 @@
 """Sentence a batch of features with a model or an ensemble, in the syntax that is asked for."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,8 +19,10 @@ from posvc.inference.request import UNASKED, Request
 from posvc.inference.templates import StrictDecoder, likely_templates, tag_shares
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel, Decoder, SyntaxModel
-from posvc.search.beam import beam_search
+from posvc.search.beam import Found, scored_captions
 from posvc.search.ensemble import Ensemble
+from posvc.search.including import Required, captions_including
+from posvc.search.simple import NOT_FINITE
 from posvc.settings.search import SearchSettings
 from posvc.text.tagsets import GFN_TAGS
 from posvc.text.vocabulary import Vocabulary
@@ -28,6 +31,10 @@ Tags = tuple[str, ...]
 
 COMMON_TEMPLATES = 10
 SPARE_TEMPLATES = 5  # for diverse captions, since two templates can lead to the same words
+NO_ROOM = (
+    "No caption has room for the words to include. "
+    "Include fewer, or with --strict, ask for tags that they were seen under."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Sentence:
     words: tuple[str, ...]
     pos: Tags
     templated: bool  # written under `pos`, which is otherwise the model's own prediction
+    score: float = field(default=math.nan, compare=False)  # the logarithm of its probability
 
     @property
     def text(self) -> str:
@@ -71,10 +79,15 @@ def caption_videos(
     videos: Videos,
     search: SearchSettings,
     request: Request = UNASKED,
+    n_best: int | None = None,
+    include: Sequence[Sequence[str]] = (),
 ) -> list[list[Sentence]]:
-    """For each video, one caption, or up to `request.diverse` of them."""
+    """For each video, one caption, or up to `request.diverse` or `n_best` of them.
+
+    Each holds the phrases of `include`, which are given as words.
+    """
     writer = Writer(models, vocabulary, videos, search)
-    if request == UNASKED:
+    if request == UNASKED and not (n_best or include):
         return [[caption] for caption in writer.unasked]
     if len(request.tags) > search.max_words:
         raise PosvcError(
@@ -83,7 +96,8 @@ def caption_videos(
         )
     if request.diverse:
         return writer.diverse(request.tags, request.diverse)
-    return [[caption] for caption in writer.following(writer.templates(request), request.strict)]
+    templates = None if request == UNASKED else writer.templates(request)
+    return writer.best(n_best or 1, templates, request.strict, include)
 
 
 @torch.no_grad()
@@ -113,17 +127,16 @@ class Writer:
         """Under beam search, models that obey also try the commonest templates."""
         if self.search.method == "consensus" or not all(map(_obeys, self.models)):
             return self.free
-        return self.likeliest([self.free, *self.common.values()])
+        chosen = self.likeliest([self.free, *self.common.values()])
+        scores = self._scores([self.vocabulary.encode(caption.words) for caption in chosen])
+        return [replace(each, score=score) for each, score in zip(chosen, scores, strict=True)]
 
     @cached_property
     def free(self) -> list[Sentence]:
         """From one search, under no template."""
         consensus = self.search.method == "consensus"
-        found = self._consensus() if consensus else self._search(self._decoder(self.videos))
-        return [
-            Sentence(tuple(self.vocabulary.decode(words)), _names(self.models[0], tags), False)
-            for words, tags in zip(found, self._own_tags(found), strict=True)
-        ]
+        found = self._sentences(self._consensus(), None) if consensus else self.best(1)
+        return [caption for (caption,) in found]
 
     @cached_property
     def common(self) -> dict[Tags, list[Sentence]]:
@@ -154,15 +167,27 @@ class Writer:
         return [_names(planner, plan[: self.search.max_words]) for plan in plans]
 
     def following(self, templates: Sequence[Tags], strict: bool) -> list[Sentence]:
-        tags = [_ids(template) for template in templates]
-        members = [_controllable(model).decoder(self.videos, tags) for model in self.models]
-        decoder: Decoder = Ensemble(members)
-        if strict:
-            decoder = StrictDecoder(decoder, self._shares, tags)
-        return [
-            Sentence(tuple(self.vocabulary.decode(words)), template, True)
-            for words, template in zip(self._search(decoder), templates, strict=True)
-        ]
+        return [caption for (caption,) in self.best(1, templates, strict)]
+
+    def best(
+        self,
+        count: int,
+        templates: Sequence[Tags] | None = None,
+        strict: bool = False,
+        include: Sequence[Sequence[str]] = (),
+    ) -> list[list[Sentence]]:
+        """By beam search, up to `count` different captions of each video, the likeliest first."""
+        decoder = self._guided(templates, strict) if templates else self._decoder(self.videos)
+        width, limit = self.search.beam, self.search.max_words
+        spare = count if count == 1 else 2 * count  # since sub-words spell a text in many ways
+        if include:
+            required = Required(self.vocabulary, include)
+            found = captions_including(decoder, required, width, limit, spare)
+        else:
+            found = scored_captions(decoder, width, limit, spare)
+        if not all(found):
+            raise PosvcError(NO_ROOM if include else NOT_FINITE)
+        return [_distinct(each)[:count] for each in self._sentences(found, templates)]
 
     def has_words_for(self, templates: Sequence[Tags]) -> bool:
         """Whether strict decoding can follow them all."""
@@ -189,35 +214,71 @@ class Writer:
     def _decoder(self, videos: Videos) -> Decoder:
         return Ensemble([model.decoder(videos) for model in self.models])
 
-    def _consensus(self) -> list[list[int]]:
+    def _guided(self, templates: Sequence[Tags], strict: bool) -> Decoder:
+        tags = [_ids(template) for template in templates]
+        decoder = Ensemble([_controllable(each).decoder(self.videos, tags) for each in self.models])
+        return StrictDecoder(decoder, self._shares, tags) if strict else decoder
+
+    def _consensus(self) -> list[list[Found]]:
         """A video at a time, since a batch rounds differently, and that could change a draw."""
         rarity = word_rarity(self.vocabulary)
         decoders = (self._decoder(self.videos.alone(row)) for row in range(len(self.videos)))
-        return [consensus_caption(each, self.vocabulary, rarity, self.search) for each in decoders]
+        ids = [consensus_caption(each, self.vocabulary, rarity, self.search) for each in decoders]
+        return [[Found(*pair)] for pair in zip(ids, self._scores(ids), strict=True)]
 
-    def _search(self, decoder: Decoder) -> list[list[int]]:
-        return beam_search(decoder, self.search.beam, self.search.max_words)
+    def _sentences(
+        self, found: Sequence[Sequence[Found]], templates: Sequence[Tags] | None
+    ) -> list[list[Sentence]]:
+        rows = [row for row, captions in enumerate(found) for _ in captions]
+        flat = [caption for captions in found for caption in captions]
+        if templates:
+            tags = [templates[row] for row in rows]
+        else:
+            own = self._own_tags(rows, [caption.ids for caption in flat])
+            tags = [_names(self.models[0], each) for each in own]
+        sentences: list[list[Sentence]] = [[] for _ in found]
+        for row, (ids, score), pos in zip(rows, flat, tags, strict=True):
+            words = tuple(self.vocabulary.decode(ids))
+            sentences[row].append(Sentence(words, pos, bool(templates), score))
+        return sentences
+
+    def _scores(self, ids: Sequence[Sequence[int]]) -> list[float]:
+        """Of one caption for each video, as an unasked beam search would score it."""
+        written, log_probs = self._log_probs(ids)
+        together = log_probs.logsumexp(0) - math.log(len(self.models))
+        return (together * written.mask).sum(1).tolist()
 
     def _mean_log_prob(self, captions: Sequence[Sentence]) -> Tensor:
         """(V,) per word, with no template given, so that captions of any syntax compare."""
-        ids = [self.vocabulary.encode(caption.words) for caption in captions]
-        written = Captions.of(range(len(ids)), ids).to(self.videos.streams[0].device)
-        log_probs = [model.word_log_probs(self.videos, written) for model in self.models]
-        return torch.stack(log_probs).mean(0).sum(1) / written.lengths
+        written, log_probs = self._log_probs([self.vocabulary.encode(c.words) for c in captions])
+        return log_probs.mean(0).sum(1) / written.lengths
 
-    def _own_tags(self, found: list[list[int]]) -> list[list[int]]:
+    def _log_probs(self, ids: Sequence[Sequence[int]]) -> tuple[Captions, Tensor]:
+        """Of one caption for each video, by each model and for each id: (models, V, L)."""
+        written = Captions.of(range(len(ids)), ids).to(self.videos.streams[0].device)
+        each = [model.word_log_probs(self.videos, written) for model in self.models]
+        return written, torch.stack(each)
+
+    def _own_tags(self, rows: list[int], found: list[list[int]]) -> list[list[int]]:
         model = self.models[0]
         if _obeys(model):
             # Unasked, it is bound to no plan. Edits should start from the tags of what it wrote.
             commonest = self._shares.argmax(0).tolist()
             return [[commonest[word] for word in words] for words in found]
-        written = Captions.of(range(len(found)), found).to(self.videos.streams[0].device)
+        written = Captions.of(rows, found).to(self.videos.streams[0].device)
         return model.predicted_tags(self.videos, written)
 
 
 def commonest_templates(vocabulary: Vocabulary, max_words: int) -> list[Tags]:
     fitting = (tags for tags in vocabulary.templates if len(tags) <= max_words)
     return list(islice(fitting, COMMON_TEMPLATES))
+
+
+def _distinct(captions: Sequence[Sentence]) -> list[Sentence]:
+    first: dict[str, Sentence] = {}
+    for caption in captions:
+        first.setdefault(caption.text, caption)
+    return list(first.values())
 
 
 def _obeys(model: CaptionModel) -> bool:

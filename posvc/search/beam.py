@@ -1,6 +1,8 @@
 """Beam search over many videos at once, with no length penalty."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,6 +13,11 @@ from posvc.search.simple import NOT_FINITE, ban_markers
 from posvc.text.vocabulary import EOS
 
 
+class Found(NamedTuple):
+    ids: list[int]  # without EOS
+    score: float  # the sum of the log-probabilities of the ids and of EOS
+
+
 def beam_search(decoder: Decoder, width: int, max_words: int) -> list[list[int]]:
     """The word ids of the likeliest caption found for each video, without EOS."""
     found = best_captions(decoder, width, max_words, 1)
@@ -19,10 +26,16 @@ def beam_search(decoder: Decoder, width: int, max_words: int) -> list[list[int]]
     return [captions[0] for captions in found]
 
 
-@torch.no_grad()
 def best_captions(
     decoder: Decoder, width: int, max_words: int, count: int
 ) -> list[list[list[int]]]:
+    """The ids of `scored_captions`."""
+    found = scored_captions(decoder, width, max_words, count)
+    return [[caption.ids for caption in captions] for captions in found]
+
+
+@torch.no_grad()
+def scored_captions(decoder: Decoder, width: int, max_words: int, count: int) -> list[list[Found]]:
     """Up to `count` captions for each video, the likeliest first.
 
     Each step keeps the `width` best extensions, and sets aside those that end. Scores only fall,
@@ -78,9 +91,12 @@ class _Finished:
         self.words[videos] = candidates.take_along_dim(picked[..., None], dim=1)
         return best[:, -1]
 
-    def captions(self) -> list[list[list[int]]]:
-        found = self.scores.isfinite().sum(1).tolist()
+    def captions(self) -> list[list[Found]]:
         return [
-            [row[: row.index(EOS)] for row in rows[:count]]
-            for rows, count in zip(self.words.tolist(), found, strict=True)
+            [
+                Found(row[: row.index(EOS)], score)
+                for row, score in zip(rows, scores, strict=True)
+                if math.isfinite(score)
+            ]
+            for rows, scores in zip(self.words.tolist(), self.scores.tolist(), strict=True)
         ]

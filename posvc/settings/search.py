@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from posvc.settings.base import Interval, Settings
 
-Beam = Annotated[int, Interval(ge=1, le=1000)]
+WIDEST_BEAM = 1000
+
+Beam = Annotated[int, Interval(ge=1, le=WIDEST_BEAM)]
 
 
 @dataclass(frozen=True)

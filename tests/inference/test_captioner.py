@@ -166,7 +166,7 @@ def test_a_folders_consensus_search_captions_a_video_as_the_workflow_does(tmp_pa
     by_beam = Captioner.load(folder).caption(clip).caption
     edit(folder / "captioner.json", ["search"], vars(search))
     captioner = Captioner.load(folder)
-    vectors = captioner._features(clip, None).streams[0][0].numpy()
+    vectors = captioner.features(clip).arrays[0]
     sequences = {"other": -vectors[[0, 1, 0]], "clip": vectors}
     maps = {name: each[0, :, None, None] for name, each in sequences.items()}
     write_feature_set(tmp_path / "features", sequences, maps, stream().recipe, stream().producer)

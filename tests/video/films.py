@@ -1,6 +1,7 @@
 """Small videos whose every frame says which way is up and which frame it is."""
 
 from fractions import Fraction
+from itertools import cycle
 
 import av
 import numpy as np
@@ -42,6 +43,14 @@ def sliding(count, width=96, height=64, step=2):
     coarse = np.random.default_rng(0).integers(0, 256, (height // 8, 64, 3), np.uint8)
     texture = av.VideoFrame.from_ndarray(coarse).reformat(512, height).to_ndarray()
     return [np.roll(texture, step * n, axis=1)[:, :width].copy() for n in range(count)]
+
+
+def shots(lengths, fps):
+    """Plain red, green and blue by turns, each for so many seconds."""
+    colours = zip(lengths, cycle([RED, GREEN, BLUE]))
+    return [
+        np.full((64, 96, 3), rgb, np.uint8) for s, rgb in colours for _ in range(round(s * fps))
+    ]
 
 
 def encode(

@@ -72,7 +72,7 @@ def test_the_wheel_runs_the_demo_and_captions_a_real_clip(tmp_path, data):
     status, printed = project.call([posvc, "caption", clip, "--model", model, "--json"])
     assert status == 0, printed
     line = json.loads(printed.splitlines()[-1])
-    assert list(line) == ["video", "caption", "pos"]
+    assert list(line) == ["video", "caption", "pos", "score"]
     assert line["caption"]
 
 
