@@ -97,7 +97,8 @@ def check_captions(plan: Plan, jobs: Iterable[Wildcards]) -> None:
 
 def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: bool) -> None:
     """`jobs` are those that will run, by rule. Conda environments bring their own Java."""
-    if not own_software and any(rule == "score" for rule, _ in jobs) and (lack := java_problem()):
+    scores = any(rule in ("score", "constant_sentence") for rule, _ in jobs)
+    if not own_software and scores and (lack := java_problem()):
         raise PosvcError(lack)
     promised = 0.0
     for name, dataset in plan.datasets.items():

@@ -31,9 +31,10 @@ STAGES = {
     "train_scst": "train: SCST",
     "publish": "model folders",
     **dict.fromkeys(["caption", "import_predictions"], "caption"),
-    "score": "score",
+    **dict.fromkeys(["score", "constant_sentence"], "score"),
     **dict.fromkeys(["measure_tags", "measure_control"], "measure"),
-    **dict.fromkeys(["scoreboard", "table", "trace", "gallery", "write_report"], "report"),
+    **dict.fromkeys(["scoreboard", "table", "trace", "gallery", "previews"], "report"),
+    "write_report": "report",
 }
 
 

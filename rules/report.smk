@@ -7,6 +7,9 @@ filled_sheet = lambda wildcards: (
 shown_flow = lambda wildcards: next(
     (recipe.flow for recipe in plan(wildcards).study.recipes if recipe.flow), None
 )
+present_videos = lambda wildcards: digest(
+    [video.id for video in reports.split_videos(wildcards) if video.path]
+)
 
 
 rule scoreboard:
@@ -118,6 +121,65 @@ rule gallery:
         "../workflow_scripts/gallery.py"
 
 
+rule previews:
+    """Make small playable copies of the gallery's clips, and of the best, worst and disputed."""
+    input:
+        captions=outputs_of(
+            rules.caption.output.captions, having("captions", reports.preview_runs)
+        ),
+        scores=outputs_of(
+            rules.score.output.scores, having("scores", reports.preview_runs)
+        ),
+        demo=outputs_of(rules.render_demo.output.videos, rendered),
+        check=stamp_check("previews"),
+    output:
+        previews="results/{dataset}/previews.json",
+        stamp="results/{dataset}/.stamps/previews.json",
+    log:
+        "results/{dataset}/logs/previews.log",
+    benchmark:
+        "results/{dataset}/benchmarks/previews.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
+    resources:
+        mem_mb=doubling(4000),
+        runtime=60,
+    params:
+        settings=tracked(shown=reports.previews, videos=present_videos),
+        code=code_of("previews"),
+        shown=untracked(reports.previews),
+        videos=untracked(reports.split_videos),
+    script:
+        "../workflow_scripts/previews.py"
+
+
+rule constant_sentence:
+    """Choose one sentence by the training captions, and score it as every clip's caption."""
+    input:
+        corpus=rules.corpus.output.corpus,
+        references=rules.references.output.corpus,
+        check=stamp_check("constant_sentence"),
+    output:
+        captions="results/{dataset}/constant-sentence/{split}.json",
+        scores="results/{dataset}/constant-sentence/{split}.scores.json",
+        stamp="results/{dataset}/.stamps/constant_sentence/{split}.json",
+    log:
+        "results/{dataset}/logs/constant_sentence/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/constant_sentence/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: 1
+    resources:
+        mem_mb=doubling(4000),
+        runtime=60,
+    params:
+        code=code_of("constant_sentence"),
+    script:
+        "../workflow_scripts/constant_sentence.py"
+
+
 rule write_report:
     """Write one web page with the tables, the curves and the gallery."""
     input:
@@ -132,11 +194,14 @@ rule write_report:
         ),
         trace=outputs_of(rules.trace.output.trace, having("trace", reports.report_runs)),
         control=outputs_of(
-            rules.measure_control.output.control, having("control", reports.report_runs)
+            rules.measure_control.output.control,
+            having("control", reports.report_runs),
         ),
         scoreboard=rules.scoreboard.output.scores,
         tables=outputs_of(rules.table.output.data, reports.tables),
         gallery=rules.gallery.output.gallery,
+        previews=rules.previews.output.previews,
+        baseline=outputs_of(rules.constant_sentence.output.scores, reports.baseline),
         references=outputs_of(rules.references.output.corpus, reports.table_split),
         tagged=outputs_of(rules.tag.output.tagged, reports.tagged),
         check=stamp_check("write_report"),

@@ -10,7 +10,15 @@ from posvc.datasets.clips import Video
 from posvc.model_folder import member_folders
 from posvc.plan.dataset import Jobs, Plan, Wildcards
 from posvc.plan.fingerprints import PACKAGE, sources_of
-from posvc.report.inputs import Entry, ReportJob, Run, TableJob, filled_sheet, gallery_clips
+from posvc.report.inputs import (
+    Entry,
+    PreviewJob,
+    ReportJob,
+    Run,
+    TableJob,
+    filled_sheet,
+    gallery_clips,
+)
 from posvc.report.published import published_key
 from posvc.settings.parse import pick
 
@@ -58,6 +66,26 @@ class ReportQuestions:
         clips = gallery_clips(dataset.clips(dataset.settings.table_split), dataset.settings.gallery)
         return dataset.with_content(dataset.contents.videos_of(clips))
 
+    def previews(self, job: Wildcards) -> PreviewJob:
+        split, names = self.plan(job).settings.table_split, self.plan(job).study.experiments
+        runs = (run for name in names for run in self._runs(job, name, ["captions", "scores"]))
+        gallery = gallery_clips(self.plan(job).clips(split), self.plan(job).settings.gallery)
+        return PreviewJob(tuple(runs), self._validation(job, names), tuple(c.id for c in gallery))
+
+    def preview_runs(self, job: Wildcards) -> list[Run]:
+        return [*(shown := self.previews(job)).runs, *shown.validation]
+
+    def split_videos(self, job: Wildcards) -> list[Video]:
+        """Their bytes are not read: a video that changes has already changed the scores."""
+        dataset = self.plan(job)
+        videos = dataset.contents.videos_of(dataset.clips(dataset.settings.table_split))
+        return dataset.with_content(videos) if dataset.is_demo else videos
+
+    def baseline(self, job: Wildcards) -> Jobs:
+        dataset = self.plan(job)
+        wanted = dataset.settings.constant_sentence and dataset.clips("train")
+        return self.table_split(job) if wanted else []
+
     def report_runs(self, job: Wildcards) -> list[Run]:
         """Per-word pictures are of one model a family: the main one, if it is selected."""
         experiments, gallery = self.plan(job).study.experiments, self.plan(job).settings.gallery
@@ -93,6 +121,9 @@ class ReportQuestions:
             timings=(),  # known only once the jobs have run
             notes=tuple(dataset.contents.notes),
             settings=settings,
+            previews=outputs("previews", job)["previews"],
+            validation=self._validation(job, dataset.study.experiments),
+            baseline=self._baseline_run(job),
         )
 
     def tagged(self, job: Wildcards) -> Jobs:
@@ -104,6 +135,13 @@ class ReportQuestions:
         texts = [file for family in families for file in sources_of(family, "*.txt")]
         texts += PACKAGE.glob("report/templates/*")
         return self.plan(job).code("write_report", also=texts)
+
+    def _baseline_run(self, job: Wildcards) -> Run | None:
+        for where in self.baseline(job):
+            files = self.plan.outputs("constant_sentence", job, **where)
+            said = files["captions"], files["scores"]
+            return Run("constant sentence", 0, where["split"], (), *said)
+        return None
 
     def _validation(self, job: Wildcards, names: Container[str]) -> tuple[Run, ...]:
         runs = self.scoreboard_runs(job)

@@ -12,6 +12,7 @@ STAGE_NAMES = {"pos": "POS stage", "xe": "Cross-entropy", "scst": "Self-critical
 WIDTH, HEIGHT = 200, 100  # of the plotting area, in SVG units
 
 Position = tuple[float, float]
+History = Mapping[str, Any]  # of one stage
 
 
 @dataclass(frozen=True)
@@ -39,32 +40,48 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """One model's, in SVG units."""
+
+    experiment: str
+    points: list[Position]
+    kept: list[Position]  # where its weights were taken
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
     x: Axis
     y: Axis
-    lines: list[list[Position]]  # one a model, in SVG units
-    kept: list[Position]  # where each model's weights were taken
+    curves: list[Curve]
+
+    @property
+    def experiments(self) -> list[str]:
+        return list(dict.fromkeys(curve.experiment for curve in self.curves))
 
 
-def experiment_charts(runs: Sequence[Run]) -> list[Chart]:
-    """Loss and validation score for each stage, over all the models of one experiment."""
-    stages: dict[str, list[Mapping[str, Any]]] = {}
-    for folder in dict.fromkeys(folder for run in runs for folder in run.models):
-        for stage in read_stages(folder):
-            stages.setdefault(stage["stage"], []).append(stage)
-    charts = []
-    for name, histories in stages.items():
-        titles = {"loss": "training loss", "score": f"validation {histories[0]['metric']}"}
-        for field, title in titles.items():
-            charts.append(_chart(f"{STAGE_NAMES.get(name, name)}: {title}", histories, field))
-    return [chart for chart in charts if chart]
+def charts(experiments: Mapping[str, Sequence[Run]]) -> list[Chart]:
+    """Loss and validation score for each stage. A shared stage goes by the first to have it."""
+    stages: dict[tuple[str, str], list[tuple[str, History]]] = {}
+    for name, runs in experiments.items():
+        for folder in dict.fromkeys(folder for run in runs for folder in run.models):
+            for history in read_stages(folder):
+                drawn = stages.setdefault((history["stage"], history["metric"]), [])
+                if all(history != other or name == owner for owner, other in drawn):
+                    drawn.append((name, history))
+    found = []
+    order = {stage: place for place, stage in enumerate(STAGE_NAMES)}
+    for stage, metric in sorted(stages, key=lambda key: order.get(key[0], len(order))):
+        for field, title in {"loss": "training loss", "score": f"validation {metric}"}.items():
+            heading = f"{STAGE_NAMES.get(stage, stage)}: {title}"
+            found.append(_chart(heading, stages[stage, metric], field))
+    return [chart for chart in found if chart]
 
 
-def _chart(title: str, histories: Sequence[Mapping[str, Any]], field: str) -> Chart | None:
+def _chart(title: str, histories: Sequence[tuple[str, History]], field: str) -> Chart | None:
     series = [
         [p for p in history["points"] if p[field] is not None and math.isfinite(p[field])]
-        for history in histories
+        for _, history in histories
     ]
     points = [point for line in series for point in line]
     if not points:
@@ -76,10 +93,8 @@ def _chart(title: str, histories: Sequence[Mapping[str, Any]], field: str) -> Ch
         across, up = x.share(point["epoch"]), y.share(point[field])
         return round(WIDTH * across, 1), round(HEIGHT * (1 - up), 1)
 
-    kept = [
-        place(point)
-        for history, line in zip(histories, series, strict=True)
-        for point in line
-        if point["step"] == history["best_step"]
-    ]
-    return Chart(title, x, y, [list(map(place, line)) for line in series], kept)
+    curves = []
+    for (name, history), line in zip(histories, series, strict=True):
+        kept = [place(point) for point in line if point["step"] == history["best_step"]]
+        curves.append(Curve(name, list(map(place, line)), kept))
+    return Chart(title, x, y, curves)

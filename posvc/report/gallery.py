@@ -14,6 +14,8 @@ from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.settings.video import FlowSettings
 
+NO_VIDEO = "This clip has no video file."
+
 
 @dataclass(frozen=True)
 class Strip:
@@ -43,7 +45,7 @@ def clip_strip(
     from posvc.extraction.gallery import clip_pictures  # the decoder, which the page does without
 
     if path is None:
-        return Strip([], [], "This clip has no video file.")
+        return Strip([], [], NO_VIDEO)
     try:
         pictures = clip_pictures(path, start, end, flow=flow, folder_fps=folder_fps)
     except PosvcError as error:

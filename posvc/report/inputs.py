@@ -59,6 +59,15 @@ class TableJob:
 
 
 @dataclass(frozen=True)
+class PreviewJob:
+    """What decides which clips play."""
+
+    runs: tuple[Run, ...]
+    validation: tuple[Run, ...]
+    gallery: tuple[str, ...]  # its clips
+
+
+@dataclass(frozen=True)
 class Timing:
     stage: str
     files: tuple[Path, ...]  # one a job, as Snakemake's `benchmark:` writes it; some may be missing
@@ -77,6 +86,9 @@ class ReportJob:
     timings: tuple[Timing, ...]
     notes: tuple[str, ...]  # about the dataset, shown at the top
     settings: dict[str, object]  # shown under provenance
+    previews: Path
+    validation: tuple[Run, ...] = ()
+    baseline: Run | None = None  # the constant sentence
 
 
 def table_files(results: Path, name: str, kind: TableKind) -> dict[str, Path]:

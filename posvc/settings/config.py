@@ -53,6 +53,7 @@ class DatasetSettings(SourceSettings):
     tables: Names
     custom_metrics: dict[str, str | None]
     gallery: Natural
+    constant_sentence: bool
     streams: Streams
     steps: Steps
     grid: Annotated[int, Interval(ge=1, le=256)]

@@ -5,13 +5,15 @@ from collections import Counter
 from dataclasses import asdict
 from html.parser import HTMLParser
 
+from posvc.datasets.clips import Segment, Video
 from posvc.datasets.corpus import read_corpus
 from posvc.files import write_text, write_versioned
 from posvc.models import asgn
 from posvc.models.family import ATTENTION_OVER_TIME
-from posvc.report.gallery import Strip, write_strips
-from posvc.report.inputs import ReportJob, Timing
+from posvc.report.gallery import clip_strip, write_strips
+from posvc.report.inputs import PreviewJob, ReportJob, Timing
 from posvc.report.page import write_report
+from posvc.report.previews import make_previews
 from posvc.text.tagged import write_tagged
 from tests.report.results import AWKWARD, Results
 
@@ -36,7 +38,7 @@ ASGN_TRACE = {
 }
 
 
-def make_report(folder, strip=None, first_trace=GFN_TRACE, families=("posvc.models.gfn",)):
+def make_report(folder, video=None, first_trace=GFN_TRACE, families=("posvc.models.gfn",)):
     """Awkward text stands wherever a user's text can."""
     truth = {f"clip {text}": f"reference {text}" for text in AWKWARD}
     results, runs = Results(folder, truth), []
@@ -47,14 +49,15 @@ def make_report(folder, strip=None, first_trace=GFN_TRACE, families=("posvc.mode
         runs.append(results.run(name, captions, trace=path))
     rows = {"gfn": {"label": f"label {AWKWARD[0]}"}, "asgn": {"label": "ASGN", "against": "gfn"}}
     results.table({"kind": "scores", "metrics": ["CIDEr"], "rows": rows}, *([r] for r in runs))
-    return report_of(results, runs, strip, families)
+    return report_of(results, runs, video, families)
 
 
-def report_of(results, runs, strip=None, families=()):
+def report_of(results, runs, video=None, families=(), baseline=None):
     folder = results.folder
-    write_strips(
-        folder / "gallery.json", dict.fromkeys(results.truth, strip or Strip([], [], "No video."))
-    )
+    write_strips(folder / "gallery.json", dict.fromkeys(results.truth, clip_strip(video, None)))
+    videos = [Video(clip, video, (Segment(clip),)) for clip in results.truth]
+    shown = PreviewJob(tuple(runs), (), tuple(results.truth))
+    make_previews(shown, videos, folder / "previews.json")
     write_tagged(folder / "tagged.json", "a careful tagger", {})
     write_text(folder / "a.tsv", "s\th:m:s\tmax_rss\n100.5\t0:01:40\t1500.2\n")
     write_text(folder / "b.tsv", "s\th:m:s\tmax_rss\n19.5\t0:00:19\tNA\n")
@@ -74,6 +77,8 @@ def report_of(results, runs, strip=None, families=()):
         ),
         notes=(f"note {AWKWARD[0]}",),
         settings={"videos": f"</pre>{AWKWARD[0]}"},
+        previews=folder / "previews.json",
+        baseline=baseline,
     )
     write_report(job, folder / "report.html")
     return folder / "report.html"

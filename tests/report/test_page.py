@@ -1,6 +1,4 @@
-import os
 import shutil
-import subprocess
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -11,9 +9,9 @@ from hypothesis import strategies as st
 
 from posvc.files import write_versioned
 from posvc.models.family import Signal
-from posvc.report.curves import Axis
-from posvc.report.gallery import clip_strip
+from posvc.report.curves import Axis, charts
 from posvc.report.stored import read_stages
+from tests.report.browser import browser
 from tests.report.pages import GFN_TRACE, Page, make_report, report_of
 from tests.report.results import AWKWARD, Results
 
@@ -96,6 +94,17 @@ def test_curves_follow_the_history_and_mark_the_kept_weights(page):
     assert page.values("cx")[:2] == ["100.0", "100.0"]
 
 
+def test_experiments_share_their_axes_and_a_shared_stage_is_drawn_once(results):
+    plain, tuned, other = (results.run(name) for name in ("plain", "tuned", "other"))
+    pos, xe = read_stages(plain.models[0])
+    doubled = xe | {"points": [point | {"score": 2 * point["score"]} for point in xe["points"]]}
+    for run, stages in (tuned, [pos, xe, xe | {"stage": "scst"}]), (other, [doubled]):
+        write_versioned(run.models[0] / "history.json", "history", 1, {"stages": stages})
+    found = charts({run.experiment: [run] for run in (other, plain, tuned)})[1::2]
+    assert [chart.experiments for chart in found] == [["plain"], ["other", "plain"], ["tuned"]]
+    assert [curve.kept for curve in found[1].curves] == [[(100, 0)], [(100, 50)]]
+
+
 def test_times_are_summed_over_the_files_that_exist(page):
     assert "flow 3 of 4 1,500 MB 2.0 min train 0 of 1 n/a n/a" in page.text
 
@@ -120,29 +129,32 @@ def test_axes_hold_their_values_and_label_their_ticks(values):
     assert np.allclose([axis.share(float(label)) for label in labels], shares, atol=0.01)
 
 
-def console_messages(path, profile):
-    """Open a page with no network. Return what it logged, and the document that it became."""
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
-    flags += "disable-component-update disable-sync enable-logging=stderr dump-dom"
-    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}"]
-    command.append("--host-resolver-rules=MAP * ~NOTFOUND")
-    if os.geteuid() == 0:
-        command.append("--no-sandbox")
-    done = subprocess.run(
-        [*command, path.as_uri()], capture_output=True, text=True, timeout=120, check=True
-    )
-    return [line for line in done.stderr.splitlines() if ":CONSOLE" in line], Page(done.stdout)
+# Once the first clip has played by itself: the colours inside the square, and where it began.
+WATCH = """new Promise(resolve => {
+    const video = document.querySelector("video");
+    video.scrollIntoView();
+    video.loop = false;
+    video.onended = () => {
+        const canvas = new OffscreenCanvas(96, 48).getContext("2d", {willReadFrequently: true});
+        canvas.drawImage(video, 0, 0, 96, 48);
+        resolve([52, 20].map(x => [...canvas.getImageData(x, 24, 1, 1).data.slice(0, 3)]));
+    };
+})"""
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
-def test_the_report_opens_offline_with_a_silent_console(tmp_path, moving_square):
-    report = make_report(tmp_path, clip_strip(moving_square, None))
-    messages, shown = console_messages(report, tmp_path / "profile")
-    assert messages == []
-    assert f"gfn says {AWKWARD[0]}" in shown.text
-    assert len(shown.values("src", "img")) == 12
-
+def test_the_report_plays_offline_and_alone_on_a_phones_screen(tmp_path, moving_square):
+    report = make_report(tmp_path / "results", moving_square).rename(tmp_path / "copy.html")
+    shutil.rmtree(tmp_path / "results")
     broken = tmp_path / "broken.html"
     broken.write_bytes(report.read_bytes().replace(b"<main>", b"<main><img src='missing.png'>"))
-    assert console_messages(broken, tmp_path / "profile")[0], "errors would go unseen"
+    with browser(tmp_path / "profile") as tab:
+        tab.open(report, width=360)
+        np.testing.assert_allclose(tab.evaluate(WATCH), [(255, 120, 0), (60, 60, 60)], atol=8)
+        assert f"gfn says {AWKWARD[0]}" in tab.evaluate("document.body.innerText")
+        assert tab.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 12
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+        assert tab.messages == []
+        tab.open(broken, width=360)
+        assert tab.messages, "errors would go unseen"

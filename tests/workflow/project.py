@@ -26,6 +26,7 @@ TINY = {
     "shards": 1,
     "splits": ["test"],
     "gallery": 2,
+    "constant_sentence": False,
     "steps": {"sequence": 2, "map": 2},
     "search": {"beam": 2, "max_words": 8},
     "training": BRIEF_TRAINING,

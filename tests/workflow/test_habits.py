@@ -16,7 +16,7 @@ from tests.workflow.project import (
     write_table,
 )
 
-AFTER_CAPTIONS = {"score": 2, "scoreboard": 1, "table": 1, "write_report": 1}
+AFTER_CAPTIONS = {"score": 2, "scoreboard": 1, "table": 1, "previews": 1, "write_report": 1}
 NARROW_BEAM = {"datasets": {"mine": {"search": {"beam": 2}}}}
 
 
@@ -99,7 +99,7 @@ def test_a_failed_job_runs_again_though_older_results_follow_it(project):
     status, printed = project.call(project.command("--keep-going"))
     assert status == 1
     assert "The traceback is in results/mine/logs/score/" in printed
-    assert project.pending() == AFTER_CAPTIONS
+    assert project.pending() == AFTER_CAPTIONS | {"constant_sentence": 1}
 
 
 def test_a_users_rule_takes_the_output_of_ours_as_the_docs_show(project):

@@ -11,7 +11,8 @@ from tests.workflow.pretended import VIDEOS, pretended
 from tests.workflow.project import ImportingProject, copy_checkout, write_table
 
 TABLE = {"table": 1, "write_report": 1}
-GATHERING = {"scoreboard": 1, **TABLE}
+GATHERING = {"scoreboard": 1, "previews": 1, **TABLE}
+BASELINE = {"constant_sentence": 1}
 
 
 def captioning(models):
@@ -22,7 +23,7 @@ def training(models):
     return {"train_pos": models, "train_xe": models, **captioning(models)}
 
 
-TEXT = {"corpus": 1, "tag": 1, "vocabulary": 1}
+TEXT = {"corpus": 1, "tag": 1, "vocabulary": 1, **BASELINE}
 # Stills for the image backbone and grey frames for flow; then one shard of each backbone.
 ONE_SHARD = {"decode": 2, "compute_flow": 1, "extract": 2, "index_features": 2}
 SWAP = {"streams": {"content": "resnet50"}}
@@ -172,10 +173,10 @@ def dry_run_of_a_change_then_undo(project):
 
 CHANGES = {
     "a caption": (edit_caption, TEXT | training(2)),
-    "a test reference": (edit_test_reference, {"references": 1, "score": 2, **GATHERING}),
+    "a test reference": (edit_test_reference, {"references": 1, "score": 2} | BASELINE | GATHERING),
     "a test reference and the beam": (
         edit_test_reference_and_beam,
-        {"references": 1} | captioning(2),
+        {"references": 1} | BASELINE | captioning(2),
     ),
     "a truncated index": (
         spoil("features/*/index.json", "truncate"),
@@ -217,7 +218,7 @@ CHANGES = {
         code("inference/captions.py"),
         {"caption": 2, "trace": 2, "score": 2, **GATHERING},
     ),
-    "the scoring's code": (code("metrics/scoring.py"), {"score": 2, **GATHERING}),
+    "the scoring's code": (code("metrics/scoring.py"), {"score": 2} | BASELINE | GATHERING),
     "the learning rate's schedule": (code("training/schedule.py"), training(2)),
     "a script": (edit_script, {"score": 2, **GATHERING}),
     "a new family and a new type of backbone": (add_a_family_and_a_backbone_type, {}),

@@ -26,6 +26,7 @@ def demo(tmp_path_factory):
     project.configure({key: example[key] for key in ("families", "experiment_definitions")})
     (folder / "metric.py").write_text(METRIC)
     own = {
+        "constant_sentence": True,
         "custom_metrics": {"words": "metric.py:words"},
         "training": {project.family: {"xe": {"max_epochs": 1}}},
     }
@@ -59,7 +60,9 @@ def test_every_model_is_trained_scored_and_reported(demo):
         said = [c["caption"].split() for c in demo.captions("demo", row["experiment"]).values()]
         assert float(row["words"]) == pytest.approx(sum(map(len, said)) / len(said), abs=0.01)
     assert "Mine" in (demo.results("demo") / "tables/mine.md").read_text()
-    assert "compute_flow" in (demo.results("demo") / "report.html").read_text()
+    report = (demo.results("demo") / "report.html").read_text()
+    for part in ("compute_flow", "gfn minus the sentence", "disagree most", "data:video/webm"):
+        assert part in report
 
 
 def test_the_run_shows_its_stages_then_the_scores_and_no_job_records(demo):

@@ -44,8 +44,13 @@ class ScoreCells:
             cells.append(cell)
         return tuple(cells)
 
-    def gap(self, row: str, base: str) -> tuple[Cell, ...]:
+    def test(self, row: str, base: str, label: str, dataset: str) -> Line:
         clips = self.clips(row, base)
+        return Line(
+            label, "paired test", dataset, self._gap(row, base, clips), row, clips=len(clips)
+        )
+
+    def _gap(self, row: str, base: str, clips: Sequence[str]) -> tuple[Cell, ...]:
         if not clips:
             return (Cell(None),) * len(self._metrics)
         after, before = self._estimate(row, clips), self._estimate(base, clips)
@@ -75,14 +80,7 @@ def score_table(job: TableJob) -> Table:
     rows = job.settings.rows
     leader = (ranking.best or list(seeds))[0] if job.settings.against_best else None
     tests = [
-        Line(
-            f"{rows[name].label} minus {rows[base].label}",
-            "paired test",
-            job.dataset,
-            cells.gap(name, base),
-            name,
-            clips=len(cells.clips(name, base)),
-        )
+        cells.test(name, base, f"{rows[name].label} minus {rows[base].label}", job.dataset)
         for name in seeds
         if (base := rows[name].against or leader) and base in seeds and base != name
     ]

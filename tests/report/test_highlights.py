@@ -1,0 +1,147 @@
+"""The parts of the report that say why: telling clips, their previews, and the baseline."""
+
+import base64
+import io
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+from pycocoevalcap.cider.cider import Cider
+
+from posvc.datasets.clips import Clip, Segment, Video
+from posvc.datasets.corpus import write_corpus
+from posvc.extraction import preview
+from posvc.report import baseline
+from posvc.report.highlights import highlights
+from posvc.report.inputs import PreviewJob
+from posvc.report.previews import make_previews, read_previews
+from posvc.report.stored import read_captions
+from tests.report.pages import Page, report_of
+from tests.report.results import Results, sentences
+from tests.video.films import cards, encode, numbers
+
+TABLE = {"kind": "scores", "metrics": ["CIDEr"], "rows": {"a": {"label": "A"}}}
+
+
+def per_clip(results, run):
+    said = {clip: [caption.text] for clip, caption in read_captions(run).items()}
+    truth = {clip: [results.truth[clip]] for clip in said}
+    return dict(zip(truth, Cider().compute_score(truth, said)[1], strict=True))
+
+
+def test_the_lists_hold_the_extremes_and_validation_sets_their_order(results):
+    runs = [results.predictions(name, errors=0.1 if name == "a" else 0.4) for name in "abc"]
+    validation = [results.predictions(n, None, e, "val") for n, e in {"a": 0.5, "b": 0.1}.items()]
+    found = highlights([*runs, results.predictions("b", seed=1)], validation, gallery=8)
+    assert [(each.title, each.plays) for each in found] == [
+        ("The best and worst clips of b", True),
+        ("Where b and a disagree most", True),
+        ("The best and worst clips of a", True),
+        ("Where b and c disagree most", False),
+        ("The best and worst clips of c", False),
+    ]
+    a, b = per_clip(results, runs[0]), per_clip(results, runs[1])
+    rising, gaps = sorted(b, key=b.get), sorted(b, key=lambda clip: a[clip] - b[clip])
+    assert found[0].lists == {"Best": rising[:-3:-1], "Worst": rising[:2]}
+    assert found[1].lists == {"b is furthest ahead": gaps[:2], "a is furthest ahead": gaps[:-3:-1]}
+    assert f"b is ahead on {sum(b[clip] > a[clip] for clip in b)}," in found[1].about
+
+
+def test_few_clips_equal_captions_and_many_experiments(tmp_path):
+    results = Results(tmp_path, sentences(3))
+    runs = [results.predictions(f"e{n}", dict.fromkeys(results.truth, "a dog")) for n in range(12)]
+    first, disputed, *rest = highlights(runs, [], gallery=12)
+    assert sorted(first.clips) == list(results.truth), "no clip is both best and worst"
+    assert first.about == "Distinct captions: 1, for 3 clips. It says “a dog” of 3."
+    assert disputed.clips == []
+    assert len(rest) == 17
+    assert highlights(runs, [], gallery=0) == []
+
+
+def played(shown):
+    content = base64.b64decode(shown.video.removeprefix("data:video/webm;base64,"))
+    with av.open(io.BytesIO(content)) as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        return frames, container.duration / av.time_base
+
+
+def previews_of(folder, videos, runs=(), gallery=None):
+    gallery = gallery or [segment.clip for video in videos for segment in video.segments]
+    make_previews(PreviewJob(tuple(runs), (), tuple(gallery)), videos, folder / "previews.json")
+    return read_previews(folder / "previews.json")
+
+
+def test_a_preview_shows_its_segment_and_a_long_one_is_sped_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(preview, "LONGEST_SECONDS", 1)
+    segments = Segment("part", 1.0, 1.5), Segment("whole"), Segment("past", 5, 6)
+    found = previews_of(tmp_path, [Video("v", encode(tmp_path / "a.avi", cards()), segments)])
+    frames, seconds = played(found["part"])
+    assert (numbers(frames), seconds, found["part"].speed) == ([10, 11, 12, 13, 14], 0.5, 1)
+    frames, seconds = played(found["whole"])
+    assert (numbers(frames), seconds, found["whole"].speed) == (list(range(1, 20, 2)), 1, 2)
+    assert "ends before the clip" in found["past"].problem
+
+
+def test_a_preview_of_noise_stays_small():
+    noise = np.random.default_rng(0).integers(0, 256, (31, 33, 3), np.uint8)
+    frames = (np.roll(noise, step, 0).repeat(5, 0).repeat(7, 1) for step in range(20))
+    assert len(preview._webm(frames)) < 40_000
+
+
+def test_only_shown_clips_are_copied_and_a_missing_video_stops_nothing(results):
+    run = results.predictions("a")
+    (results.folder / "empty.mp4").touch()
+    videos = [Video(clip, None, (Segment(clip),)) for clip in results.truth]
+    videos[0] = replace(videos[0], path=results.folder / "empty.mp4")
+    found = previews_of(results.folder, videos, [run], gallery=["clip000"])
+    cider = per_clip(results, run)
+    assert set(found) == {"clip000", max(cider, key=cider.get), min(cider, key=cider.get)}
+    assert "is empty" in found.pop("clip000").problem
+    assert {shown.problem for shown in found.values()} == {"This clip has no video file."}
+
+
+def test_the_constant_sentence_is_the_training_caption_that_scores_best():
+    texts = list(sentences(60).values())
+    clips = [Clip(f"c{n}", "v", "train", tuple(texts[n::20])) for n in range(20)]
+    truth = {clip.id: list(clip.captions) for clip in clips}
+    scores = {t: Cider().compute_score(truth, {c: [t] for c in truth})[0] for t in texts}
+    assert baseline.constant_sentence(clips) == max(scores, key=scores.get)
+
+
+def test_held_out_captions_have_no_say_in_the_sentence(results, monkeypatch):
+    monkeypatch.setattr(baseline, "score_file", lambda *files: None)
+    train = [Clip(clip, clip, "train", (f"A\n{clip}!",)) for clip in ("cat", "cow")]
+    held_out = [Clip(f"v{n}", "v", "val", ("a dog runs",)) for n in range(9)]
+    write_corpus(results.folder / "train.json", train + held_out)
+    run = results.predictions("constant")
+    baseline.score_constant_sentence(
+        results.folder / "train.json", results.corpus, run.captions, run.scores
+    )
+    assert {caption.text for caption in read_captions(run).values()} in ({"A cat!"}, {"A cow!"})
+
+
+def test_a_report_of_predictions_alone_tests_them_against_the_sentence(results):
+    run = results.predictions("a")
+    floor = results.predictions("constant sentence", dict.fromkeys(results.truth, "<b>man dog"))
+    results.table(TABLE, [run])
+    text = Page(report_of(results, [run], baseline=floor).read_text("utf-8")).text
+    gain = 100 * np.mean([*per_clip(results, run).values()])
+    gain -= 100 * np.mean([*per_clip(results, floor).values()])
+    assert "“<b>man dog” measured none 30" in text
+    assert f"{gain:+.1f} [" in text.partition("a minus the sentence paired test 30")[2]
+    assert "A file of predictions" in text
+    assert "One line a seed" not in text
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_model_that_was_never_trained_here_gets_its_row_and_no_curves(results, stored):
+    run = results.run("a")
+    history = run.models[0] / "history.json"
+    history.write_text('{"format": "posvc-history", "version": 1, "stages": []}')
+    if not stored:
+        history.unlink()
+    assert results.table(TABLE, [run]).lines[0].backbones == "resnet18"
+    page = Page(report_of(results, [run]).read_text("utf-8"))
+    assert "No training is on record" in page.text
+    assert page.values("points") == []

@@ -1,0 +1,8 @@
+"""Make the report's playable clips."""
+
+from posvc_job import running
+
+with running(snakemake) as job:
+    from posvc.report.previews import make_previews
+
+    job.run(make_previews, job.params.shown, job.params.videos, job.output.previews)
