@@ -76,7 +76,7 @@ class ReportQuestions:
         return [*(shown := self.previews(job)).runs, *shown.validation]
 
     def split_videos(self, job: Wildcards) -> list[Video]:
-        """Their bytes are not read: a video that changes has already changed the scores."""
+        """Their bytes are not read, which could take hours where no model needs them."""
         dataset = self.plan(job)
         videos = dataset.contents.videos_of(dataset.clips(dataset.settings.table_split))
         return dataset.with_content(videos) if dataset.is_demo else videos
@@ -150,6 +150,7 @@ class ReportQuestions:
     def _runs(self, job: Wildcards, name: str, reads: list[str], splits: Any = ()) -> list[Run]:
         runs, dataset = [], self.plan(job)
         model, scored = dataset.study.models.get(name), dataset.scored_splits(name)
+        finished = bool(model and model.is_finished)
         for seed in dataset.study.seeds(name):
             for split in filter(
                 scored.count, dict.fromkeys(splits or [dataset.settings.table_split])
@@ -160,5 +161,5 @@ class ReportQuestions:
                 files = {
                     kind: self.plan.outputs(MADE_BY[kind], job, **where)[kind] for kind in reads
                 }
-                runs.append(Run(name, seed, split, tuple(members), **files))
+                runs.append(Run(name, seed, split, tuple(members), finished=finished, **files))
         return runs

@@ -28,6 +28,9 @@ class ClipCard:
     preview: Preview | None
     answers: list[Answer]
 
+    def answers_of(self, experiments: Iterable[str]) -> list[Answer]:
+        return [each for name in experiments for each in self.answers if each.experiment == name]
+
 
 def clip_cards(
     clips: Iterable[Clip], previews: Mapping[str, Preview], runs: Sequence[Run]

@@ -64,7 +64,7 @@ def charts(experiments: Mapping[str, Sequence[Run]]) -> list[Chart]:
     """Loss and validation score for each stage. A shared stage goes by the first to have it."""
     stages: dict[tuple[str, str], list[tuple[str, History]]] = {}
     for name, runs in experiments.items():
-        for folder in dict.fromkeys(folder for run in runs for folder in run.models):
+        for folder in dict.fromkeys(folder for run in runs for folder in run.trained):
             for history in read_stages(folder):
                 drawn = stages.setdefault((history["stage"], history["metric"]), [])
                 if all(history != other or name == owner for owner, other in drawn):

@@ -30,7 +30,7 @@ def diagnoses(experiments: Mapping[str, Sequence[Run]]) -> dict[str, Diagnoses]:
     """By family, over each experiment's seeds and members. The first release recorded none."""
     tables: dict[str, Diagnoses] = {}
     for name, runs in experiments.items():
-        for folder in dict.fromkeys(folder for run in runs for folder in run.models):
+        for folder in dict.fromkeys(folder for run in runs for folder in run.trained):
             family, stages = read_recipe(folder).settings["type"], read_stages(folder)
             for found in stages[-1].get("diagnostics", ()) if stages else ():
                 table, title = tables.setdefault(family, Diagnoses()), found["title"]

@@ -71,7 +71,7 @@ def _variety(run: Run) -> str:
     said = Counter(caption.text for caption in read_captions(run).values())
     ((commonest, times),) = said.most_common(1)
     about = f"Distinct captions: {len(said):,}, for {said.total():,} clips."
-    return about + f" It says “{commonest}” of {times:,}." * (times > 1)
+    return about + f" The commonest is “{commonest}”, {times:,} times." * (times > 1)
 
 
 def _falling(values: ByClip) -> list[str]:

@@ -25,6 +25,12 @@ class Run:
     tags: Path | None = None
     control: Path | None = None
     trace: Path | None = None
+    finished: bool = False  # a model folder from elsewhere
+
+    @property
+    def trained(self) -> tuple[Path, ...]:
+        """The model folders whose history is of this dataset."""
+        return () if self.finished else self.models
 
     def file(self, kind: Literal["captions", "scores", "tags", "control"]) -> Path:
         path: Path | None = getattr(self, kind)

@@ -33,6 +33,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         experiments.setdefault(run.experiment, []).append(run)
     clips, strips = read_corpus(job.corpus), read_strips(job.gallery)
     first_seeds = [runs[0] for runs in experiments.values()]
+    split = job.runs[0].split
     telling = highlights(job.runs, job.validation, len(strips))
     shown = {*strips, *(clip for highlight in telling for clip in highlight.clips)}
     previews = read_previews(job.previews)
@@ -43,7 +44,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         notes=job.notes,
         clip_counts=job.clip_counts,
         tables=[_with_figure(path) for path in job.tables],
-        scores=score_rows([run for run in job.runs if run.scores]),
+        scores=score_rows([*(run for run in job.validation if run.split != split), *job.runs]),
         baseline=job.baseline and baseline_table(job.dataset, job.baseline, job.runs),
         highlights=telling,
         cards=clip_cards((clip for clip in clips if clip.id in shown), previews, first_seeds),

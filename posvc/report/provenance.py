@@ -27,7 +27,7 @@ class ModelFacts:
     seeds: list[int]
     members: int  # of an ensemble; 0 for a file of predictions
     streams: list[StreamRecord]
-    devices: list[str]
+    devices: list[str]  # none if it was not trained here
     recipe: str  # as YAML
 
 
@@ -51,7 +51,7 @@ class StageTime:
 def describe(runs: Sequence[Run]) -> ModelFacts:
     """The runs are those of one experiment."""
     first = runs[0]
-    stages = [stage for model in first.models[:1] for stage in read_stages(model)]
+    stages = [stage for model in first.trained[:1] for stage in read_stages(model)]
     return ModelFacts(
         experiment=first.experiment,
         seeds=sorted({run.seed for run in runs}),

@@ -53,8 +53,8 @@ def published_key(name: str, layout: str, test_clips: int) -> str:
 def differences(job: TableJob, run: Run, clips: int) -> list[str]:
     """A phrase for each way in which `run`, measured on `clips` clips, is not the papers'."""
     config = _packaged()
-    if not run.models:
-        return ["captions from a file"]
+    if not run.trained:
+        return ["a finished model folder" if run.models else "captions from a file"]
     if run.experiment not in config.experiment_definitions:
         return ["an experiment of your own"]
     dataset = _paper_dataset(job.published_on if job.published_on in BENCHMARKS else "msvd")

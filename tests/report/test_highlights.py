@@ -53,7 +53,7 @@ def test_few_clips_equal_captions_and_many_experiments(tmp_path):
     runs = [results.predictions(f"e{n}", dict.fromkeys(results.truth, "a dog")) for n in range(12)]
     first, disputed, *rest = highlights(runs, [], gallery=12)
     assert sorted(first.clips) == list(results.truth), "no clip is both best and worst"
-    assert first.about == "Distinct captions: 1, for 3 clips. It says “a dog” of 3."
+    assert first.about == "Distinct captions: 1, for 3 clips. The commonest is “a dog”, 3 times."
     assert disputed.clips == []
     assert len(rest) == 17
     assert highlights(runs, [], gallery=0) == []
@@ -134,14 +134,16 @@ def test_a_report_of_predictions_alone_tests_them_against_the_sentence(results):
     assert "One line a seed" not in text
 
 
-@pytest.mark.parametrize("stored", [True, False])
-def test_a_model_that_was_never_trained_here_gets_its_row_and_no_curves(results, stored):
-    run = results.run("a")
+@pytest.mark.parametrize("kind", ["no stages", "no history", "finished"])
+def test_a_model_that_was_not_trained_here_gets_its_row_and_no_curves(results, kind):
+    run = replace(results.run("a"), finished=kind == "finished")
     history = run.models[0] / "history.json"
-    history.write_text('{"format": "posvc-history", "version": 1, "stages": []}')
-    if not stored:
+    if kind == "no stages":
+        history.write_text('{"format": "posvc-history", "version": 1, "stages": []}')
+    elif kind == "no history":
         history.unlink()
     assert results.table(TABLE, [run]).lines[0].backbones == "resnet18"
+    assert "Training steps" not in results.text("md")
     page = Page(report_of(results, [run]).read_text("utf-8"))
-    assert "No training is on record" in page.text
+    assert "It was not trained here" in page.text
     assert page.values("points") == []

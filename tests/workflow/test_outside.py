@@ -21,7 +21,7 @@ from tests.training.toy import SA_LSTM
 from tests.video.films import cards, encode
 from tests.workflow.project import Project, own_dataset
 
-SCORING = {"score": 1, "scoreboard": 1, "table": 1, "write_report": 1}
+SCORING = {"score": 1, "scoreboard": 1, "table": 1, "previews": 1, "write_report": 1}
 
 
 @pytest.fixture

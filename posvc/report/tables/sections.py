@@ -137,7 +137,7 @@ def _published_notes(lines: Sequence[Line]) -> Iterator[str]:
 def _provenance_notes(job: TableJob) -> Iterator[str]:
     steps = []
     for entry in job.entries:
-        stages = [stage for model in entry.runs[0].models[:1] for stage in read_stages(model)]
+        stages = [stage for model in entry.runs[0].trained[:1] for stage in read_stages(model)]
         if counts := ", ".join(f"{s['stage']} {s['points'][-1]['step']:,}" for s in stages):
             steps.append(f"{job.settings.rows[entry.experiment].label}: {counts}")
     if steps:
