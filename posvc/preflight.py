@@ -7,7 +7,6 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,7 +17,7 @@ from posvc.datasets.contents import require_videos
 from posvc.errors import PosvcError
 from posvc.metrics.java import java_problem
 from posvc.plan.dataset import Dataset, Plan, Wildcards
-from posvc.settings.experiments import Predictions
+from posvc.settings.experiments import Experiment, Predictions
 from posvc.settings.video import FlowSettings
 
 SHARD_RULES = ("decode", "compute_flow", "extract")
@@ -41,6 +40,7 @@ def check_datasets(plan: Plan) -> None:
     gc.disable()  # Millions of captions are read, and none becomes garbage.
     for name, dataset in plan.datasets.items():
         try:
+            _check_own_results(dataset)
             for note in dataset.contents.notes:
                 print(f"{name}: {note}", file=sys.stderr)
             if dataset.contents.missing and any(recipe.frames for recipe in dataset.study.recipes):
@@ -70,18 +70,12 @@ def lock_datasets(plan: Plan) -> None:
 
 def check_sources(plan: Plan, outputs: Sequence[Path]) -> None:
     """`outputs` are those of the jobs that will run. Snakemake deletes them first."""
-    studies = (dataset.study for dataset in plan.datasets.values())
-    resolved = cache(lambda: {output.resolve() for output in outputs})
-    for each in (each for study in studies for each in study.experiments.values()):
-        if isinstance(each, Predictions):
-            sources = list(each.files.values())
-        else:
-            sources = [each.source.folder] if each.source else []
-        for source in sources:
-            if not resolved().isdisjoint([source.resolve(), *source.resolve().parents]):
+    for dataset in plan.datasets.values():
+        for experiment in dataset.study.experiments.values():
+            if source := _source_among(experiment, outputs):
                 raise PosvcError(
-                    f"The experiment {each.name} reads {source}, which this run would write again. "
-                    f"Name a copy of it in another place, or first run without {each.name}."
+                    f"The experiment {experiment.name} reads {source}, which this run would write "
+                    f"again. First run without {experiment.name}, or give it a copy elsewhere."
                 )
 
 
@@ -134,6 +128,24 @@ def frame_rate(path: Path) -> float:
     with suppress(PosvcError):
         return probe(path).fps
     return 0
+
+
+def _source_among(experiment: Experiment | Predictions, places: Sequence[Path]) -> Path | None:
+    """A file or folder that the experiment reads, and that is one of `places` or lies in one."""
+    for source in experiment.sources:
+        if any(source.resolve().is_relative_to(place.resolve()) for place in places):
+            return source
+    return None
+
+
+def _check_own_results(dataset: Dataset) -> None:
+    for name, experiment in dataset.study.experiments.items():
+        own = [dataset.folder / kind / name for kind in ("models", "captions")]
+        if source := _source_among(experiment, own):
+            raise PosvcError(
+                f"The experiment {name} would replace {source}, which it reads. "
+                "Give the experiment another name."
+            )
 
 
 def _warn(warning: str | None) -> None:

@@ -45,6 +45,10 @@ class Predictions:
     name: str
     files: dict[str, Path]  # by split
 
+    @property
+    def sources(self) -> list[Path]:
+        return list(self.files.values())
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -57,6 +61,10 @@ class Experiment:
     search: SearchSettings
     members: int
     source: FinishedModel | None = None  # its stages start from this; with none, it is this
+
+    @property
+    def sources(self) -> list[Path]:
+        return [self.source.folder] if self.source else []
 
     @property
     def is_finished(self) -> bool:

@@ -105,7 +105,8 @@ def test_a_backbone_of_another_type_keeps_none_of_the_old_keys():
 @pytest.mark.parametrize("overlay", sorted((CHECKOUT / "benchmarks").glob("*.yaml")), ids=str)
 def test_the_overlays_are_valid(overlay):
     config = read_yaml(overlay)
-    selected = study(config)
+    fine_tunes = "start_from" in overlay.read_text()  # test_outside.py has the folder for that
+    selected = study(config | {"experiments": "gfn"} if fine_tunes else config)
     assert selected.name == config["dataset"]
     assert {"gfn", "asgn"} <= set(study(config | {"tables": "main"}).experiments)
 

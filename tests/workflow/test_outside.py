@@ -15,11 +15,12 @@ from posvc.models.family import load_family
 from posvc.plan.model_folders import open_model
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.load import load_config, load_studies
+from posvc.settings.reading import read_yaml
 from tests.inference.folders import edit, make_folder, stream
 from tests.models.example import example_config
-from tests.training.toy import SA_LSTM
+from tests.training.toy import GFN, SA_LSTM
 from tests.video.films import cards, encode
-from tests.workflow.project import Project, own_dataset
+from tests.workflow.project import CHECKOUT, Project, own_dataset
 
 SCORING = {"score": 1, "scoreboard": 1, "table": 1, "previews": 1, "write_report": 1}
 
@@ -49,6 +50,14 @@ def test_the_folder_decides_the_family_its_sizes_and_its_features(folder):
     assert (same.stages, [stage.name for stage in tuned.stages]) == ((), ["xe", "scst"])
     assert (same.search.beam, tuned.search.beam) == (2, 5)
     assert (found.seeds("same"), found.seeds("tuned")) == (range(1), range(3))
+
+
+def test_the_fine_tuning_benchmark_compares_three_models_on_the_same_clips(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_folder(tmp_path / "results/msrvtt-900/models/gfn/seed-0", GFN, (stream(), stream()))
+    found = study(read_yaml(CHECKOUT / "benchmarks" / "msvd-90-fine-tuning.yaml"))
+    kinds = [(each.from_nothing, each.is_finished) for each in found.models.values()]
+    assert kinds == [(True, False), (False, True), (False, False)]
 
 
 def test_a_folder_that_is_not_selected_need_not_exist():
@@ -175,6 +184,9 @@ def test_a_file_that_the_run_would_overwrite_is_kept(project):
     file = "results/mine/captions/gfn/seed-0/test.json"
     before = (project.folder / file).read_text()
     project.configure(selecting(gfn={"predictions": file, "model": None, "streams": None}))
+    assert "Give the experiment another name" in project.failure("--dry-run")
+    del project.config["experiment_definitions"]
+    project.configure(selecting(gfn={"search": {"beam": 1}}, theirs={"predictions": file}))
     assert "which this run would write again" in project.failure()
     assert (project.folder / file).read_text() == before
 
