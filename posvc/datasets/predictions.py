@@ -14,6 +14,7 @@ from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
 
 _FIRST_CELL = re.compile(r'\s*"?([^\s,;|:"]+)"?[\s,;|:]')
+_CONTROL = re.compile(r"(?!\s)[\x00-\x1f\x7f-\x9f]")
 
 
 def import_predictions(
@@ -85,3 +86,8 @@ def _check(
     for clip, caption in pairs:
         if len(caption) > MOST_CAPTION_CHARACTERS:
             raise PosvcError(f"{file}: the caption of '{clip}' {too_long(len(caption))}")
+        if found := _CONTROL.search(caption):  # It would reach the terminal, and spoil a word.
+            raise PosvcError(
+                f"{file}: the caption of '{clip}' has the control character "
+                f"U+{ord(found[0]):04X}, as colour codes do. Remove it."
+            )

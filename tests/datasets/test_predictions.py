@@ -70,8 +70,9 @@ def test_clips_without_a_caption_are_warned_of(read, caplog):
         ("hill\ta goat", "none of the 3 test clips"),
         ("zoo\ta lion\nzoo.mp4\ta tiger", "several captions for 'zoo'"),
         ("zoo\t" + "a" * 5001, "5,001 characters"),
+        ("zoo\t\x1b[32ma lion", "control character U.001B"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_does_not_fit_is_refused(read, text, message):
     with pytest.raises(PosvcError, match=message):

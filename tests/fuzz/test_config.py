@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posvc.errors import PosvcError
+from posvc.plan.model_folders import open_model
 from posvc.settings.load import load_config, load_studies, workflow_folder
 from posvc.settings.reading import read_yaml
 
@@ -64,6 +65,17 @@ paths = st.one_of(
         st.sampled_from(["like", "model", "streams", "architecture", "training", "search"]),
     ),
 )
+experiments = st.fixed_dictionaries(
+    {"like": st.sampled_from([None, "gfn", "new"])},
+    optional={
+        **dict.fromkeys(["start_from", "model_folder", "predictions"], values),
+        "sweep": st.dictionaries(
+            st.sampled_from(["search.beam", "scst", "streams", "start_from", "training", ".", ""]),
+            st.lists(values, max_size=2) | values,
+            max_size=2,
+        ),
+    },
+)
 edits = st.tuples(st.integers(0, len(SAMPLE)), st.integers(0, 8), st.sampled_from(PIECES))
 
 
@@ -84,3 +96,10 @@ def test_any_value_at_any_key(path, deeper, value):
         value = {key: value}
     with suppress(PosvcError):
         assert load_studies(load_config(value))
+
+
+@given(experiments)
+def test_any_sweep_folder_or_file(definition):
+    config = {"experiments": "new", "experiment_definitions": {"new": definition}}
+    with suppress(PosvcError):
+        assert load_studies(load_config(config), open_model)
