@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from glob import glob
 from pathlib import Path
 
 from posvc.errors import PosvcError
@@ -44,7 +45,7 @@ def publish(
             shutil.copyfile(file, target / file.name)
     for name, backbone in backbones.items():
         for source in filter(None, (backbone.weights_path, backbone.source_file)):
-            _bundle(source, _bundled(scratch, name, source))
+            bundle(source, scratch, name)
     manifest = vars(_Manifest(len(members), search))
     write_versioned(scratch / MANIFEST, "captioner", VERSION, manifest)
     shutil.rmtree(folder, ignore_errors=True)
@@ -58,14 +59,29 @@ def read_manifest(folder: Path) -> tuple[list[Path], SearchSettings]:
 
 
 def with_bundled_files(recipe: FeatureRecipe, folder: Path) -> FeatureRecipe:
-    """Point the recipe at the folder's own copies of local weights and code."""
+    """Point the recipe at the folder's own copies of weights and code."""
     backbone = recipe.backbone
     if backbone.weights and backbone.weights != RANDOM_WEIGHTS and not backbone.weights_url:
         backbone = replace(backbone, weights=_own_copy(folder, recipe.name, backbone.weights))
+    elif backbone.takes_weights and backbone.weights != RANDOM_WEIGHTS:
+        exported = _exported_weights(folder, recipe.name)
+        backbone = replace(backbone, weights=exported or backbone.weights)
     source, _, name = str(backbone.model).rpartition(":")
     if source.endswith(".py"):
         backbone = replace(backbone, model=f"{_own_copy(folder, recipe.name, source)}:{name}")
     return replace(recipe, backbone=backbone)
+
+
+def _exported_weights(folder: Path, backbone: str) -> str | None:
+    """The copy of published weights that `posvc export` puts in, under whatever name they had."""
+    held = glob("*", root_dir=_bundled(folder, backbone, Path()))  # noqa: PTH207 (it never raises)
+    names = sorted(name for name in held if not name.endswith((".py", "__pycache__")))
+    if len(names) > 1:
+        raise PosvcError(
+            f"{folder} holds both {names[0]} and {names[1]} as the weights of {backbone}. "
+            "Remove what does not belong there, or export the model again."
+        )
+    return _own_copy(folder, backbone, f"./{names[0]}") if names else None
 
 
 def _own_copy(folder: Path, backbone: str, written: str) -> str:
@@ -88,11 +104,16 @@ def _bundled(folder: Path, backbone: str, source: Path) -> Path:
     return folder / "backbones" / backbone / source.name
 
 
-def _bundle(source: Path, target: Path) -> None:
+def bundle(source: Path, folder: Path, backbone: str) -> None:
+    """Put a backbone's weights or code into a model folder."""
+    _copy(source, _bundled(folder, backbone, source))
+
+
+def _copy(source: Path, target: Path) -> None:
     """Copies, since a link would change when the user overwrites the file."""
     if source.is_dir():
         for file in filter(Path.is_file, source.iterdir()):
-            _bundle(file, target / file.name)
+            _copy(file, target / file.name)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)

@@ -7,6 +7,7 @@ import typer
 
 from posvc.cli.caption import caption
 from posvc.cli.doctor import doctor
+from posvc.cli.export import export
 from posvc.cli.fetch import fetch
 from posvc.cli.run import PASS_THROUGH, run
 from posvc.cli.score import score
@@ -23,6 +24,7 @@ app.command(context_settings=PASS_THROUGH)(run)
 app.command()(status)
 app.command()(caption)
 app.command()(score)
+app.command()(export)
 app.command()(fetch)
 app.command()(doctor)
 

@@ -5,9 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from posvc.datasets import activitynet, msrvtt, msvd
-from posvc.datasets.annotations import locate, parse_json, read_text
+from posvc.datasets.annotations import expecting, locate, parse_json, read_text, segment_id
 from posvc.datasets.caption_files import Fields, is_json, json_captions, read_captions
 from posvc.datasets.clips import Clip
 from posvc.datasets.rows import find_header
@@ -17,6 +18,8 @@ from posvc.errors import PosvcError
 
 _NUMBERED = re.compile(r"vid(?:eo)?(\d+)")
 _SEGMENT_COLUMNS = {"video", "caption", "start", "end"}
+_OWN_KEYS = {"video", "caption", "pos", "score"}  # of a line of `posvc caption --json`
+_SPAN = re.compile(r"(.+)#t=(\d+\.\d+),(\d+\.\d+)")  # a span's name, written as a media fragment
 
 
 class References:
@@ -36,10 +39,18 @@ class References:
 
     def resolve(self, name: str) -> str:
         """The clip that `name` means: 7010 and clips/video7010.mp4 both mean video7010."""
+        if name not in self._names and (span := _SPAN.fullmatch(name)):
+            segment = segment_id(without_suffix(span[1]), float(span[2]), float(span[3]))
+            clips = map(self.resolve, (segment, span[1]))
+            return next((clip for clip in clips if clip in self.captions), name)
         path = plain_path(name)
         for spelling in (name, path, without_suffix(name), without_suffix(path)):
             if spelling in self._names:
                 return self._names[spelling]
+        ending = path
+        while ending := ending.partition("/")[2]:  # References name a video from some folder on.
+            if known := [s for s in (ending, without_suffix(ending)) if s in self.captions]:
+                return known[0]
         clip = self._names.get(short := _short(name))
         if clip is not None and ("/" not in clip or without_suffix(path).endswith(f"/{clip}")):
             return clip
@@ -56,10 +67,31 @@ def read_references(path: Path, fields: Fields | None = None) -> References:
 
 def read_predictions(path: Path, fields: Fields | None = None) -> list[tuple[str, str]]:
     """Each id, as text, with its caption."""
+    if own := _own_lines(path, fields or Fields()):
+        return own
     captions = read_captions(path, fields)
     if not captions:
         raise PosvcError(f"{path} holds no captions to score. Check that its split has clips.")
     return [(clip, caption) for clip, written in captions.items() for caption in written]
+
+
+def _own_lines(path: Path, fields: Fields) -> list[tuple[str, str]]:
+    """If `posvc caption --json` wrote the file, the best caption of each video or span."""
+    text = read_text(path)
+    if fields.id or fields.caption or not is_json(path, text):
+        return []
+    content = parse_json(path, text)
+    lines = content if isinstance(content, list) else [content]
+    if not all(isinstance(line, dict) and line.keys() >= _OWN_KEYS for line in lines):
+        return []
+    with expecting(path, "what `posvc caption --json` writes"):
+        best = [line for line in lines if line.get("rank", 1) == 1]
+        return [(_line_name(line), line["caption"].strip()) for line in best]
+
+
+def _line_name(line: Mapping[str, Any]) -> str:
+    span = f"#t={float(line['start'])},{float(line['end'])}" if "start" in line else ""
+    return f"{line['video']}{span}"
 
 
 def _read_folder(folder: Path) -> References:

@@ -144,8 +144,21 @@ def test_unusable_files_are_named(save, name, content, message):
 
 def test_a_path_finds_its_clip_but_not_a_namesake_in_another_folder(save):
     known = read_references(save("r.json", dict.fromkeys(["a", "day1/b.mp4", "x/c", "y/c"], "z")))
-    names = ["clips/a.mp4", "b", "all/day1/b.mp4", "day2/b", "c"]
-    assert list(map(known.resolve, names)) == ["a", "day1/b", "day1/b", "day2/b", "c"]
+    names = ["clips/a.mp4", "b", "all/day1/b.mp4", "day2/b", "c", "/all/y/c.avi"]
+    assert list(map(known.resolve, names)) == ["a", "day1/b", "day1/b", "day2/b", "c", "y/c"]
+
+
+def test_the_caption_commands_lines_give_the_best_caption_of_each_video_or_span(save):
+    known = read_references(save("r.csv", "video,caption,start,end\na,x,0,2.5\na,y,2.5,4\nb,z,,\n"))
+    lines = [
+        {"video": "clips/a.mp4", "caption": "first", "start": 0.0, "end": 2.5},
+        {"video": "clips/a.mp4", "caption": "second", "start": 2.5, "end": 4.0},
+        {"video": "clips/b.mp4", "caption": "best", "start": 1.0, "end": 2.0, "rank": 1},
+        {"video": "clips/b.mp4", "caption": "worse", "start": 1.0, "end": 2.0, "rank": 2},
+    ]
+    path = save("said.jsonl", json_lines(line | {"pos": "", "score": -1} for line in lines))
+    found = [(known.resolve(name), caption) for name, caption in read_predictions(path)]
+    assert found == [("a_0_2.5", "first"), ("a_2.5_4", "second"), ("b", "best")]
 
 
 def test_a_tables_segments_have_the_workflows_ids(save):

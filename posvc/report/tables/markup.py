@@ -29,16 +29,16 @@ CELL_PARTS = {"": "value", "_sd": "deviation", "_low": "low", "_high": "high", "
 
 def to_markdown(table: Table) -> str:
     header = [*table.fact_names, *table.column_names]
-    rows = [map(_markdown, header), [*[":--"] * 3, *["--:"] * (len(header) - 3)]]
+    rows = [map(markdown_text, header), [*[":--"] * 3, *["--:"] * (len(header) - 3)]]
     for section in table.sections:
-        rows.append([f"**{_markdown(section.heading)}**", *[""] * (len(header) - 1)])
+        rows.append([f"**{markdown_text(section.heading)}**", *[""] * (len(header) - 1)])
         for line in section.lines:
             cells = [" ".join([cell.headline, *cell.details]) for cell in line.cells]
-            rows.append([*map(_markdown, table.facts(line)), *cells])
+            rows.append([*map(markdown_text, table.facts(line)), *cells])
     parts = [
-        f"# {_markdown(table.title)}",
+        f"# {markdown_text(table.title)}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        "\n".join(f"- {_markdown(note)}" for note in table.notes),
+        "\n".join(f"- {markdown_text(note)}" for note in table.notes),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -94,7 +94,7 @@ def _misprints(table: Table, line: Line) -> str:
     return "; ".join(f"{name} looks like a misprint" for name in marked)
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split())).translate(MARKDOWN_ENTITIES)
 
 
