@@ -94,7 +94,8 @@ def test_each_stage_goes_on_from_the_finished_weights(kittens, tmp_path, setting
 
 def test_a_model_learns_to_say_a_new_word(toy, kittens, tmp_path):
     source = toy.train(tmp_path / "source", SA_LSTM, "xe", max_epochs=6)
-    tuned = kittens.train(tmp_path / "tuned", SA_LSTM, "xe", max_epochs=8, start_from=source)
+    to_the_end = {"max_epochs": 5, "validate_every": 1000}  # The toy's score is soon at its top.
+    tuned = kittens.train(tmp_path / "tuned", SA_LSTM, "xe", start_from=source, **to_the_end)
     said = tmp_path / "said.json"
     caption_split([tuned], toy.test_clips, toy.features, "test", SearchSettings(1, 8), said)
     for result in json.loads(said.read_text()):
