@@ -16,7 +16,7 @@ from posvc.video.limits import BadVideo
 from posvc.video.sampling import stretch
 
 SHORT_SIDE, FPS, LONGEST_SECONDS = 160, 10, 12
-BITS_PER_SECOND = 60_000  # at most; a plain scene takes fewer
+BITS_PER_SECOND = 60_000  # the encoder's ceiling; a plain scene takes fewer
 # VP9, since builds of Chromium and Firefox for Linux may lack H.264.
 ENCODER_OPTIONS = {"crf": "36", "deadline": "good", "cpu-used": "5", "threads": "1"}
 
