@@ -3,11 +3,14 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from posvc.errors import PosvcError
-from posvc.files import atomic, digest, expand_home
+from posvc.files import atomic, digest, expand_home, file_state
+
+LARGE_FILE_BYTES = 2**24  # A smaller one could be read and rewritten within one tick of its date.
 
 
 def home() -> Path:
@@ -58,6 +61,18 @@ def verify(path: Path, checksum: str | None, cure: str) -> None:
 
 
 def file_checksum(path: Path, kind: str = "sha256") -> str:
+    """Loading a backbone asks several times, so a large file is read again only once it changes."""
+    if path.stat().st_size < LARGE_FILE_BYTES:
+        return _checksum(path, kind)
+    return _remembered_checksum(path, kind, file_state(path))
+
+
+@cache
+def _remembered_checksum(path: Path, kind: str, state: object) -> str:
+    return _checksum(path, kind)
+
+
+def _checksum(path: Path, kind: str) -> str:
     header = f"blob {path.stat().st_size}\0".encode()
     start = hashlib.sha1(header, usedforsecurity=False) if kind == "git" else hashlib.sha256()
     with path.open("rb") as file:

@@ -56,6 +56,12 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
+def file_state(path: Path) -> tuple[int, ...]:
+    """It differs once the file has been written to or replaced."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def write_versioned(path: Path, kind: str, version: int, content: Mapping[str, object]) -> None:
     write_text(path, to_json({"format": f"posvc-{kind}", "version": version, **content}))
 

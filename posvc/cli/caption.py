@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from posvc.allocator import made_to_last
 from posvc.cli.consent import AllowDownload, TrustCode
 from posvc.cli.formats import Format, print_captions
 from posvc.datasets.video_folder import list_videos
@@ -83,9 +84,10 @@ def caption(
     if explain:
         _check_explain(explain, whole=not timed and start is None and end is None)
 
-    from posvc.captioner import Captioner
+    with made_to_last():
+        from posvc.captioner import Captioner
 
-    captioner = Captioner.load(*model, trust_code=trust_code, allow_download=allow_download)
+        captioner = Captioner.load(*model, trust_code=trust_code, allow_download=allow_download)
     failed: list[BadVideo] = []
     explained = []
     if timed:

@@ -8,6 +8,7 @@ import numpy as np
 
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
+from posvc.files import file_state
 from posvc.inference.folder import TrainedModel
 from posvc.models.batch import Videos
 from posvc.models.recipe import RECIPE, Stream, damaged
@@ -45,9 +46,7 @@ class FeatureMaker:
         footage = Footage(video, fps)
         if not footage.is_file:  # Nothing cheap tells whether a folder or an array has changed.
             return self._make(footage, start, end)
-        status = footage.path.stat()
-        state = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return self._remembered(footage.name, state, start, end)
+        return self._remembered(footage.name, file_state(footage.path), start, end)
 
     def of_spans(self, footage: Footage, spans: Sequence[Span | None]) -> Iterator[VideoFeatures]:
         """Lazily, from one pass over the video for each stream."""

@@ -1,5 +1,6 @@
 import hashlib
 from importlib import import_module
+from unittest import mock
 
 import pytest
 import timm
@@ -7,7 +8,7 @@ from safetensors.torch import save_file
 
 from posvc.backbones.load import load_backbone
 from posvc.backbones.weights import fetch, weights_problem
-from posvc.downloads import Download, home
+from posvc.downloads import LARGE_FILE_BYTES, Download, file_checksum, home
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 
@@ -125,3 +126,13 @@ def test_weights_that_the_user_may_not_read_are_not_called_damaged(tmp_path, mon
     monkeypatch.setattr(type(tmp_path), "open", refuse)  # file modes would not stop root
     problem = weights_problem(BackboneSettings("c3d", layer="fc6", weights=str(tmp_path / "w.pt")))
     assert f"You may not use {tmp_path / 'w.pt'}" in problem
+
+
+def test_a_large_files_checksum_is_remembered_until_it_changes(tmp_path):
+    path = tmp_path / "weights"
+    for content in bytes(LARGE_FILE_BYTES), b"x" * LARGE_FILE_BYTES:
+        path.write_bytes(content)
+        expected = f"sha256:{hashlib.sha256(content).hexdigest()}"
+        assert file_checksum(path) == expected
+        with mock.patch("hashlib.file_digest", side_effect=AssertionError("read again")):
+            assert file_checksum(path) == expected
