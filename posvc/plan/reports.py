@@ -8,6 +8,7 @@ from typing import Any
 
 from posvc.datasets.clips import Video
 from posvc.model_folder import member_folders
+from posvc.models.family import load_family
 from posvc.plan.dataset import Jobs, Plan, Wildcards
 from posvc.plan.fingerprints import PACKAGE, sources_of
 from posvc.report.inputs import (
@@ -89,7 +90,8 @@ class ReportQuestions:
     def report_runs(self, job: Wildcards) -> list[Run]:
         """Per-word pictures are of one model a family: the main one, if it is selected."""
         experiments, gallery = self.plan(job).study.experiments, self.plan(job).settings.gallery
-        single = [e for e in self.plan(job).study.trained.values() if e.members == 1 and gallery]
+        trained = self.plan(job).study.trained.values() if gallery else ()
+        single = [e for e in trained if e.members == 1 and load_family(e.family_code).signals]
         preferred_last = [*reversed(single), *(e for e in single if e.name == e.family)]
         traced = {e.family: e.name for e in preferred_last}.values()
         tables = self.plan(job).study.tables.values()

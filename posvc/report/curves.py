@@ -97,4 +97,4 @@ def _chart(title: str, histories: Sequence[tuple[str, History]], field: str) -> 
     for (name, history), line in zip(histories, series, strict=True):
         kept = [place(point) for point in line if point["step"] == history["best_step"]]
         curves.append(Curve(name, list(map(place, line)), kept))
-    return Chart(title, x, y, curves)
+    return Chart(title, x, y, [curve for curve in curves if curve.points])

@@ -105,6 +105,15 @@ def test_experiments_share_their_axes_and_a_shared_stage_is_drawn_once(results):
     assert [curve.kept for curve in found[1].curves] == [[(100, 0)], [(100, 50)]]
 
 
+def test_a_zero_shot_model_is_one_dot_beside_the_others_curves(results):
+    tuned, zero = results.run("tuned"), results.run("zero")
+    stage = read_stages(zero.models[0])[-1]
+    stages = [stage | {"points": stage["points"][:1], "best_step": 0}]
+    write_versioned(zero.models[0] / "history.json", "history", 1, {"stages": stages})
+    loss, score = charts({"tuned": [tuned], "zero": [zero]})[2:]
+    assert (loss.experiments, score.curves[1].kept) == (["tuned"], [(0, 100)])
+
+
 def test_times_are_summed_over_the_files_that_exist(page):
     assert "flow 3 of 4 1,500 MB 2.0 min train 0 of 1 n/a n/a" in page.text
 
