@@ -12,7 +12,6 @@ datasets:
     streams: {content: dinov2_small, motion: resnet18} # the model's own, so that all rows see alike
     text: {tagger: {type: spacy}}
     shards: 1
-    seeds: 3
     splits: [test]
     tables: [fine-tuning]
 
