@@ -140,7 +140,7 @@ def _source_among(experiment: Experiment | Predictions, places: Sequence[Path]) 
 
 def _check_own_results(dataset: Dataset) -> None:
     for name, experiment in dataset.study.experiments.items():
-        own = [dataset.folder / kind / name for kind in ("models", "captions")]
+        own = [Path("results", dataset.name, kind, name) for kind in ("models", "captions")]
         if source := _source_among(experiment, own):
             raise PosvcError(
                 f"The experiment {name} would replace {source}, which it reads. "
