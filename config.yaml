@@ -82,6 +82,8 @@ presets:
       pos_hidden_size: 512
       attention_size: 1536
       dropout: 0.5
+      gate_dropout: 0.5
+      state_dropout: 0.5
       feature_dropout: 0.0
       alignment: pad
       fusion: cross_gating
@@ -104,27 +106,33 @@ presets:
           optimizer: adam # or adadelta, with learning_rate 1
           learning_rate: 4.0e-4
           batch_size: 64
+          batches: random
           captions_per_video: 4
           max_epochs: 60
           patience: 30
-          validate_every: 1000
+          patience_epochs: 8 # two halvings of the rate that brought no gain
+          validate_every: 50
           clip_gradient: 0.1
-          decay: {after: 3, every: 4, factor: 0.5}
-        xe: *gfn_paper
-        scst: {<<: *gfn_paper, learning_rate: 1.0e-4, decay: null}
+          decay: &halving {after: 3, every: 4, factor: 0.5}
+        xe:
+          <<: *gfn_paper
+          validate_every: 1000
+          scheduled_sampling: {after: 3, every: 5, increase: 0.05, limit: 0.25}
+        scst: &gfn_paper_scst {<<: *gfn_paper, learning_rate: 1.0e-4, validate_every: 1000}
       asgn:
         pos: &asgn_paper
           optimizer: adam
           learning_rate: 4.0e-4
           batch_size: 64
+          batches: random
           captions_per_video: 4
           max_epochs: 30
           patience: 3
-        xe: {<<: *asgn_paper, patience: 30, clip_gradient: 0.1, decay: {after: 3, every: 4, factor: 0.5}}
+        xe: {<<: *asgn_paper, patience: 8, clip_gradient: 0.1, decay: *halving}
         scst: {<<: *asgn_paper, learning_rate: 5.0e-5, patience: 5, clip_gradient: 0.1}
       sa-lstm:
-        xe: *gfn_paper
-        scst: {<<: *gfn_paper, learning_rate: 1.0e-4, decay: null}
+        xe: {<<: *gfn_paper, validate_every: 1000}
+        scst: *gfn_paper_scst
 
   light: # for a laptop
     shards: 4

@@ -6,7 +6,6 @@ With `track_code: false`, a job is done if today's settings and files give the k
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
 from posvc.datasets.corpus import read_corpus
@@ -14,8 +13,7 @@ from posvc.errors import PosvcError
 from posvc.files import digest, read_versioned
 from posvc.plan.dataset import Dataset, Plan, Wildcards
 from posvc.plan.fingerprints import settings_digest
-
-STATE = Path("results/.posvc")
+from posvc.settings.load import FIRST_RELEASE_CODE
 
 
 class FirstRelease:
@@ -35,7 +33,7 @@ class FirstRelease:
     @cached_property
     def _code(self) -> dict[str, str]:
         with suppress(PosvcError):
-            return dict(read_versioned(STATE / "code.json", "code", 1)["stages"])
+            return dict(read_versioned(FIRST_RELEASE_CODE, "code", 1)["stages"])
         return {}
 
     def _digest(self, rule: str, arguments: object, reads: Iterable[str], content: Any) -> str:
@@ -103,7 +101,7 @@ class FirstRelease:
 
 
 def _left(*job: str) -> str:
-    receipt = STATE.joinpath("jobs", *job, "finished")
+    receipt = FIRST_RELEASE_CODE.parent.joinpath("jobs", *job, "finished")
     return receipt.read_text() if receipt.exists() else ""
 
 

@@ -27,6 +27,7 @@ from posvc.settings.video import FeatureRecipe
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
 LONGEST_NAME = 150
+FIRST_RELEASE_CODE = Path("results/.posvc/code.json")  # only release 0.1 writes it
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,12 @@ def load_config(user: Mapping[str, Any]) -> Config:
         if isinstance(user.get(key), Mapping):
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
-    config = parse(Config, overlay(read_yaml(workflow_folder() / "config.yaml"), user))
+    defaults = read_yaml(workflow_folder() / "config.yaml")
+    config = parse(Config, overlay(defaults, user))
+    # Whoever holds on to the results of 0.1 must not have them retrained by better defaults.
+    if not config.track_code and FIRST_RELEASE_CODE.exists():
+        earlier = read_yaml(workflow_folder() / "config-0.1.yaml")
+        config = parse(Config, overlay(defaults, earlier, user))
     config = expand_sweeps(config)
     named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):

@@ -42,6 +42,7 @@ class TrainingSettings(Settings):
     captions_per_video: Count
     max_epochs: Duration
     patience: Duration  # validations in a row without a better score, after which training stops
+    patience_epochs: Positive | None = None  # the same in epochs; the first to run out stops it
     validate_every: Duration | None = None  # steps; without it, after each epoch
     validation_beam: Beam | None = None  # without it, validation captions are greedy
     clip_gradient: Positive | None = None  # limit on each element
@@ -54,9 +55,7 @@ class TrainingSettings(Settings):
     feature_dropout: Fraction | None = None  # SCST only: one mask for samples and their scores
     batches: Literal["random"] | None = None  # without it, a batch holds captions of like length
     warm_up: Positive | None = None  # epochs over which the learning rate rises from zero
-    label_smoothing: Dropout | None = (
-        None  # XE only: the share of each target spread over all words
-    )
+    label_smoothing: Dropout | None = None  # XE only: the share of a target spread over all words
     # Keep the mean weights of this last share of the steps, whatever validation says.
     average_last: Annotated[float, Interval(gt=0, le=1)] | None = None
 

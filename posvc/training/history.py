@@ -47,6 +47,11 @@ class Progress:
     def validations_since_best(self) -> int:
         return len(self.points) - 1 - self.points.index(self.best) if self.points else 0
 
+    @property
+    def epochs_since_best(self) -> float:
+        """Up to the last validation."""
+        return self.points[-1].epoch - self.best.epoch if self.points else 0.0
+
 
 class Curves:
     """TensorBoard's events, begun afresh from `points` so that no step shows twice."""

@@ -63,9 +63,12 @@ class Trainer:
 
     @property
     def _out_of_patience(self) -> bool:
-        if self.settings.average_last:
+        settings, progress = self.settings, self.progress
+        if settings.average_last:
             return False  # The steps to average are the last of the whole schedule.
-        return self.progress.validations_since_best >= self.settings.patience
+        if progress.epochs_since_best >= (settings.patience_epochs or math.inf):
+            return True
+        return progress.validations_since_best >= settings.patience
 
     def _run_epoch(self, curves: Curves, bar: ProgressBar) -> None:
         settings, progress = self.settings, self.progress

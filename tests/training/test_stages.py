@@ -64,6 +64,12 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best_weights(toy, t
     torch.testing.assert_close(read_weights(folder), seen[3], atol=0, rtol=0)
 
 
+def test_patience_in_epochs_stops_a_run_that_validates_seldom(toy, tmp_path):
+    with mock.patch.object(WordLikelihood, "validate", side_effect=[1.0, 3.0, 2.0, 3.0, 9.0]):
+        folder = toy.train(tmp_path, PLAIN, "xe", max_epochs=9, patience=30, patience_epochs=2)
+    assert [point["epoch"] for point in stages_of(folder)[0]["points"]] == [1, 2, 3, 4]
+
+
 def test_averaging_keeps_the_mean_of_the_last_steps_whatever_validation_says(toy, tmp_path):
     model, step, stepped, validated = replace(MODELS["gfn"], guidance="none"), Trainer.step, [], []
 

@@ -1,0 +1,14 @@
+# The defaults of release 0.1, where today's differ. They apply by themselves to a folder that 0.1
+# filled, while `track_code` is false. Anywhere else, give this file first to --configfile.
+presets:
+  paper:
+    gfn: {gate_dropout: null, state_dropout: null}
+    training:
+      gfn:
+        pos: &paper {batches: null, patience_epochs: null, validate_every: 1000}
+        xe: {<<: *paper, scheduled_sampling: null}
+        scst: {<<: *paper, decay: null}
+      asgn:
+        pos: &sorted {batches: null}
+        xe: {<<: *sorted, patience: 30}
+        scst: *sorted
