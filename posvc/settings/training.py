@@ -56,6 +56,8 @@ class TrainingSettings(Settings):
     batches: Literal["random"] | None = None  # without it, a batch holds captions of like length
     warm_up: Positive | None = None  # epochs over which the learning rate rises from zero
     label_smoothing: Dropout | None = None  # XE only: the share of a target spread over all words
+    # XE only: draw each caption by its CIDEr-D among its clip's captions, to this power.
+    agreement: Annotated[float, Interval(gt=0, le=10)] | None = None
     # Keep the mean weights of this last share of the steps, whatever validation says.
     average_last: Annotated[float, Interval(gt=0, le=1)] | None = None
 

@@ -72,11 +72,12 @@ class Trainer:
 
     def _run_epoch(self, curves: Curves, bar: ProgressBar) -> None:
         settings, progress = self.settings, self.progress
+        seed = self.seed, progress.epoch
         batches = epoch_batches(
-            self.objective.examples,
+            self.objective.epoch_examples(seed),
             settings.batch_size,
             settings.captions_per_video,
-            (self.seed, progress.epoch),
+            seed,
             by_length=settings.batches != "random",
         )
         batches_left = (settings.max_epochs - progress.epoch) * len(batches) - progress.batch

@@ -1,7 +1,7 @@
 """What changes as training goes on: the batches, the learning rate and scheduled sampling."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -35,6 +35,16 @@ def sampling_share(settings: TrainingSettings, epoch: int) -> float:
     """The share of input words that the model draws itself."""
     rise = settings.scheduled_sampling
     return min(rise.limit, rise.increase * _periods(epoch, rise.after, rise.every)) if rise else 0.0
+
+
+def redrawn(examples: Examples, odds: Mapping[str, np.ndarray], seed: Sequence[int]) -> Examples:
+    """As many captions of each clip as before, each as often as its odds say, give or take one."""
+    random, by_clip = np.random.default_rng([*seed, 1]), {}
+    for clip, captions in examples.by_clip.items():
+        edges = odds[clip].cumsum()
+        marks = (random.random() + np.arange(len(captions))) / len(captions) * edges[-1]
+        by_clip[clip] = [captions[index] for index in edges.searchsorted(marks)]
+    return Examples(by_clip)
 
 
 def epoch_batches(
