@@ -54,6 +54,20 @@ class JoinedStreams(nn.Module):
         return joined.new_zeros(*mask.shape, joined.shape[1]).index_put((mask,), joined), mask
 
 
+class FeatureShortcut(nn.Linear):
+    """A linear path from standardised features, past an encoder that takes long to learn them."""
+
+    # Adam moves an output in proportion to its input's length, so that is the same at any width.
+    INPUT_LENGTH = 9.0
+
+    def __init__(self, width: int, size: int, dropout: float) -> None:
+        super().__init__(width, size)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(self.dropout(input) * self.INPUT_LENGTH / self.in_features**0.5)
+
+
 def resampled(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:
     """Give each step the stream's vector that covers the middle of that step."""
     middles = 2 * torch.arange(mask.shape[1], device=mask.device) + 1  # in half steps

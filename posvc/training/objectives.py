@@ -120,7 +120,9 @@ class WordLikelihood(Objective):
         return total / self.usual_words, total / len(targets)
 
     def epoch_examples(self, seed: Sequence[int]) -> Examples:
-        return redrawn(self.examples, self._odds, seed) if self.settings.agreement else self.examples
+        return (
+            redrawn(self.examples, self._odds, seed) if self.settings.agreement else self.examples
+        )
 
     @cached_property
     def _odds(self) -> dict[str, np.ndarray]:

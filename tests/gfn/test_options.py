@@ -125,3 +125,13 @@ def test_tied_embeddings_need_equal_sizes_but_not_in_the_pos_stage():
         replace(SETTINGS, tied_embeddings=True)
     apart = replace(SETTINGS, embedding_size=8)
     assert replace(apart, tied_embeddings=True).pos_stage() == apart.pos_stage()
+
+
+def test_the_feature_shortcut_adds_a_linear_map_of_the_standardised_streams():
+    model, plain = make_model(feature_shortcut=True), make_model()
+    plain.load_state_dict(model.state_dict(), strict=False)
+    joined, mask = model.encoder.joined(VIDEOS)
+    weight, bias = model.encoder.shortcut.weight, model.encoder.shortcut.bias
+    expected = 9 * joined @ weight.T / joined.shape[-1] ** 0.5 + bias
+    added = model.encoder(VIDEOS)[0] - plain.encoder(VIDEOS)[0]
+    assert_close(added[mask], expected[mask], **TOLERANCE)

@@ -14,7 +14,7 @@ from posvc.search.simple import ban_markers, greedy
 from posvc.settings.training import ScheduledSampling
 from posvc.text.vocabulary import BOS, EOS, Vocabulary
 from posvc.training import objectives
-from tests.training.toy import ASGN, TRAINING, build_model
+from tests.training.toy import ASGN, TRAINING, build_model, tag
 
 MAX_WORDS = 5
 CLIPS = ["cat-running-0", "dog-eating-1"]
@@ -143,3 +143,24 @@ def test_label_smoothing_spreads_a_share_of_each_target_over_all_words(toy):
     rows = zip(log_probs, captions.words[captions.mask], strict=True)
     expected = -sum(0.8 * row[word] + 0.2 * row.mean() for row, word in rows)
     torch.testing.assert_close(objective.loss(batch, 0)[0] * objective.usual_words, expected)
+
+
+def test_captions_are_drawn_by_their_agreement_with_the_clips_others(toy):
+    objective = objective_for(toy, "xe", agreement=2.0)
+    said = ["a cat is running", "cat is running", "the fox is", "a small cat is running"]
+    objective.train = {**objective.train, CLIPS[0]: list(map(tag, said))}
+    references = {
+        clip: [" ".join(caption.words) for caption in captions]
+        for clip, captions in objective.train.items()
+    }
+    row = list(references).index(CLIPS[0])
+    odds = np.array(
+        [Cider().compute_score(references, {c: [s] for c in references})[1][row] for s in said]
+    )
+    expected = len(said) * odds**2 / (odds**2).sum()
+
+    own = objective.examples.by_clip[CLIPS[0]]
+    epochs = [objective.epoch_examples((0, epoch)).by_clip[CLIPS[0]] for epoch in range(200)]
+    counts = np.array([[drawn.count(example) for example in own] for drawn in epochs])
+    assert (abs(counts - expected) < 1).all()
+    np.testing.assert_allclose(counts.mean(0), expected, atol=0.1)

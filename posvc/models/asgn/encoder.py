@@ -10,13 +10,30 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
-from posvc.models.streams import Standardiser
+from posvc.models.streams import FeatureShortcut, Standardiser
 from posvc.text.tagsets import ASGN_TAGS
 
 TAGS = len(ASGN_TAGS)
 # Adam moves a layer's output in proportion to its number of inputs. A stream with more channels
 # than this is scaled down to match, or it drowns a narrower stream.
 FULL_SCALE_WIDTH = 128
+
+
+class Gist(nn.Module):
+    """Not in the paper. The mean of V, for the input of LSTM^w and for the output layer."""
+
+    def __init__(self, settings: AsgnSettings, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.standardisers = nn.ModuleList(Standardiser(width) for width in widths)
+        size = 2 * settings.hidden_size
+        self.project = FeatureShortcut(sum(widths), size, settings.feature_dropout)
+
+    def forward(self, videos: Videos) -> tuple[Tensor, ...]:
+        """Twice (V, 1, H)."""
+        streams = zip(self.standardisers, videos.streams, strict=True)
+        means = [scale(stream.mean((2, 3))[:, None]) for scale, stream in streams]
+        gist: Tensor = self.project(torch.cat(means, -1))
+        return gist.chunk(2, -1)
 
 
 class PosModules(nn.Module):

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.describer import Describer
 from posvc.models.asgn.diagnosis import diagnostics
-from posvc.models.asgn.encoder import TAGS, PosModules
+from posvc.models.asgn.encoder import TAGS, Gist, PosModules
 from posvc.models.asgn.graphs import Replay
 from posvc.models.asgn.guider import Guider
 from posvc.models.asgn.recurrent import SteppingLstm
@@ -70,6 +70,7 @@ class Asgn(CaptionModel):
         # Ids are in order of frequency. Starting from Zipf's law spares the LSTMs from saturating
         # in the first steps just to say which words are common.
         self.classify.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
+        self.gist = Gist(settings, widths) if settings.shortcuts else None
         self._replay: Replay | None = None
 
     def use_cuda_graphs(self) -> None:
@@ -101,14 +102,18 @@ class Asgn(CaptionModel):
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, previous)
         describe = self._replay if self._replay and torch.is_grad_enabled() else self.describer
-        hidden = describe(*self._describer_inputs(videos, seating, previous, tags))
-        logits: Tensor = self.classify(self.dropout(seating.by_caption(hidden)[captions.mask]))
+        gist = [part[captions.video] for part in self._gist(videos)]
+        words = self._read(previous, gist)
+        hidden = describe(self.encoder(videos), seating.by_video(tags), seating.by_video(words))
+        top = _with_shortcuts(seating.by_caption(hidden), words, gist)
+        logits: Tensor = self.classify(self.dropout(top[captions.mask]))
         return logits
 
     def decoder(self, videos: Videos) -> ModelDecoder:
         maps = self.encoder(videos)
         context, first = self.describer.attention.prepare(maps), self.describer.first_state(maps)
         zeros = (torch.zeros_like(first[0]),) * 2
+        context = *context, *self._gist(videos)
         if self.guider is None:
             return ModelDecoder(self._advance, context, first + zeros)
         summary = self.guider.summarise(videos)
@@ -123,7 +128,8 @@ class Asgn(CaptionModel):
     def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, captions.previous)
-        inputs = self._describer_inputs(videos, seating, captions.previous, tags)
+        words = self._read(captions.previous, [part[captions.video] for part in self._gist(videos)])
+        inputs = self.encoder(videos), seating.by_video(tags), seating.by_video(words)
         glimpses = [glimpse for _, glimpse in self.describer.unroll(*inputs)]
         steps = {
             "module_activations": [glimpse.modules.mean(-1) for glimpse in glimpses],
@@ -162,12 +168,17 @@ class Asgn(CaptionModel):
     def _equal_tags(self, previous: Tensor) -> Tensor:
         return self.classify.weight.new_full((*previous.shape, TAGS), 1 / TAGS)
 
-    def _describer_inputs(
-        self, videos: Videos, seating: Seating, previous: Tensor, tags: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """V^r, p and h^w."""
-        words = self.dropout(self.word_lstm.whole(self.embed(previous)))
-        return self.encoder(videos), seating.by_video(tags), seating.by_video(words)
+    def _gist(self, videos: Videos) -> Tensors:
+        return () if self.gist is None else self.gist(videos)
+
+    def _embedded(self, previous: Tensor, gist: Sequence[Tensor]) -> Tensor:
+        words: Tensor = self.embed(previous)
+        return words + gist[0] if gist else words
+
+    def _read(self, previous: Tensor, gist: Sequence[Tensor]) -> Tensor:
+        """h^w for whole captions, (N, L, H)."""
+        words: Tensor = self.dropout(self.word_lstm.whole(self._embedded(previous, gist)))
+        return words
 
     def _advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
@@ -179,9 +190,16 @@ class Asgn(CaptionModel):
         else:
             tags, guider_state = self.guider.step(context[-1], previous, (state[4], state[5]))
             context = context[:-1]
-        word_state = self.word_lstm.step(self.embed(previous), (state[2], state[3]))
-        own = self.describer.step(context, tags, self.dropout(word_state[0]), own)
-        return self.classify(self.dropout(own[0])), (*own, *word_state, *guider_state)
+        context, gist = (context, ()) if self.gist is None else (context[:-2], context[-2:])
+        word_state = self.word_lstm.step(self._embedded(previous, gist), (state[2], state[3]))
+        word = self.dropout(word_state[0])
+        own = self.describer.step(context, tags, word, own)
+        top = _with_shortcuts(own[0], word, gist)
+        return self.classify(self.dropout(top)), (*own, *word_state, *guider_state)
+
+
+def _with_shortcuts(hidden: Tensor, words: Tensor, gist: Sequence[Tensor]) -> Tensor:
+    return hidden + words + gist[1] if gist else hidden
 
 
 def _joined(batches: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:

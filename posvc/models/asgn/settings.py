@@ -36,6 +36,7 @@ class AsgnSettings(ModelSettings):
     first_state: Literal["video"] | None = None  # of LSTM^d; without it, zeros
     module_norm: Literal["none"] | None = None  # without it, each module's sum is normalised
     stream_scaling: Literal["none"] | None = None  # without it, wide streams are scaled down
+    shortcuts: bool | None = None  # from the mean of V to each word, and around LSTM^d
 
     def __post_init__(self) -> None:
         if self.attention != "none" and not self.guider:
@@ -47,7 +48,7 @@ class AsgnSettings(ModelSettings):
         if not self.guider:
             return None
         plain = replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))
-        return replace(plain, sentinel=None, first_state=None)
+        return replace(plain, sentinel=None, first_state=None, shortcuts=None)
 
     @property
     def has_tag_table(self) -> bool:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from posvc.models.batch import Videos
 from posvc.models.gfn.fusion import make_fusion
 from posvc.models.gfn.settings import GfnSettings
-from posvc.models.streams import resampled
+from posvc.models.streams import FeatureShortcut, JoinedStreams, resampled
 
 # On PyTorch's initial weights. Without these, X starts so faint that the decoder spends its first
 # epochs as a language model that ignores the video.
@@ -49,6 +49,10 @@ class GatedFusion(nn.Module):
         if not settings.shortcuts:
             self.fuse.weight.data *= FUSION_GAIN
         self.dropout = nn.Dropout(settings.dropout)
+        self.shortcut = None
+        if settings.feature_shortcut:
+            self.joined = JoinedStreams(widths)
+            self.shortcut = FeatureShortcut(sum(widths), size, settings.feature_dropout)
 
     def forward(self, videos: Videos) -> tuple[Tensor, Tensor]:
         """X (V, T, size) and its mask (V, T)."""
@@ -59,7 +63,10 @@ class GatedFusion(nn.Module):
                 self.streams, videos.streams, videos.lengths, strict=True
             )
         ]
-        return self.dropout(self.fuse(self.join(*encoded)).relu()), mask  # Eq. 4
+        fused = self.dropout(self.fuse(self.join(*encoded)).relu())  # Eq. 4
+        if self.shortcut is not None:
+            fused = fused + self.shortcut(self.joined(videos)[0])
+        return fused, mask
 
 
 def zero_padded(stream: Tensor, lengths: Tensor, mask: Tensor) -> Tensor:

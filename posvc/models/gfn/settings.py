@@ -29,6 +29,7 @@ class GfnSettings(ModelSettings):
     state_dropout: Dropout | None = None  # on the states of the POS generator and the decoder
     tied_embeddings: bool | None = None  # the output layer's weights embed the words too
     shortcuts: bool | None = None  # paths around the LSTMs, and from the mean of X to each word
+    feature_shortcut: bool | None = None  # a linear path from the backbones' vectors to X
 
     def __post_init__(self) -> None:
         if self.tied_embeddings and self.embedding_size != self.hidden_size:
