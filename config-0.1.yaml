@@ -12,3 +12,18 @@ presets:
         pos: &sorted {batches: null}
         xe: {<<: *sorted, patience: 30}
         scst: *sorted
+  light:
+    gfn: {shortcuts: null, feature_shortcut: null}
+    asgn: {sentinel: null, shortcuts: null}
+    training:
+      gfn:
+        xe: &light
+          learning_rate: 3.0e-3
+          warm_up: null
+          batch_size: 64
+          batches: null
+          captions_per_video: 4
+          epoch_captions: null
+          agreement: null
+      asgn:
+        xe: {<<: *light, learning_rate: 4.0e-3, max_epochs: 6}

@@ -21,9 +21,11 @@ datasets:
     preset: light
     shards: 2
     training: # its epochs are short
-      gfn: &demo_epochs {pos: {max_epochs: 8}, xe: {max_epochs: 12}}
+      gfn: &demo_epochs
+        pos: {max_epochs: 8}
+        xe: &demo_xe {max_epochs: 12, batch_size: 64, captions_per_video: 4}
       asgn: *demo_epochs
-      sa-lstm: {xe: {max_epochs: 12}}
+      sa-lstm: {xe: *demo_xe}
   msvd:
     format: msvd
     tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]
@@ -159,6 +161,8 @@ presets:
       alignment: resample
       fusion: cross_gating
       guidance: predicted
+      shortcuts: true
+      feature_shortcut: true
     asgn:
       type: asgn
       module_width: 32
@@ -170,6 +174,8 @@ presets:
       guider: true
       attention: pos
       supervision: [NOUN, VERB]
+      sentinel: tags
+      shortcuts: true
     sa-lstm:
       type: sa-lstm
       embedding_size: 128
@@ -189,9 +195,14 @@ presets:
           patience: 12
         xe: &light_xe
           <<: *light_pos
-          learning_rate: 3.0e-3
+          learning_rate: 4.0e-3
+          warm_up: 0.8
           weight_decay: 0.05
-          captions_per_video: 4
+          batch_size: 128
+          batches: random
+          captions_per_video: 2
+          epoch_captions: 10
+          agreement: 1 # favours the usual way to say a thing over rare syntax
           max_epochs: 8
           validation_beam: 5
         scst: &light_scst
@@ -208,7 +219,7 @@ presets:
           validation_beam: 5
       asgn:
         pos: {<<: *light_pos, learning_rate: 4.0e-3}
-        xe: {<<: *light_xe, learning_rate: 4.0e-3, max_epochs: 6}
+        xe: *light_xe
         scst: *light_scst
       sa-lstm: {xe: *light_xe, scst: *light_scst}
 

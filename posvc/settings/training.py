@@ -33,7 +33,7 @@ class ScheduledSampling(Settings):
 class TrainingSettings(Settings):
     """A batch holds `batch_size` captions, in groups of up to `captions_per_video` of one clip.
 
-    An epoch passes over every training caption once. SCST samples a caption in place of each.
+    An epoch passes over every training caption, or draws as many. SCST samples a caption in place of each.
     """
 
     optimizer: Literal["adam", "adadelta"]
@@ -53,10 +53,11 @@ class TrainingSettings(Settings):
     baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
     temperature: Positive | None = None  # SCST only: below 1, samples stay near the likeliest
     feature_dropout: Fraction | None = None  # SCST only: one mask for samples and their scores
+    epoch_captions: Count | None = None  # an epoch draws at most so many captions of each clip
     batches: Literal["random"] | None = None  # without it, a batch holds captions of like length
     warm_up: Positive | None = None  # epochs over which the learning rate rises from zero
     label_smoothing: Dropout | None = None  # XE only: the share of a target spread over all words
-    # XE only: draw each caption by its CIDEr-D among its clip's captions, to this power.
+    # Draw each caption by its CIDEr-D among its clip's captions, to this power.
     agreement: Annotated[float, Interval(gt=0, le=10)] | None = None
     # Keep the mean weights of this last share of the steps, whatever validation says.
     average_last: Annotated[float, Interval(gt=0, le=1)] | None = None

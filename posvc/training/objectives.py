@@ -21,7 +21,7 @@ from posvc.search.simple import ban_markers, greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import EOS, Vocabulary
-from posvc.training.schedule import redrawn, sampling_share
+from posvc.training.schedule import drawn, sampling_share
 
 TaggedSplit = Mapping[str, Sequence[TaggedCaption]]
 
@@ -68,7 +68,8 @@ class Objective(ABC):
         return Examples.encode(self.train, self.vocabulary, self.model, self.max_words)
 
     def epoch_examples(self, seed: Sequence[int]) -> Examples:
-        return self.examples
+        most, odds = self.settings.epoch_captions, self._odds
+        return drawn(self.examples, odds, most, seed) if most or odds else self.examples
 
     @cached_property
     def usual_words(self) -> float:
@@ -77,6 +78,19 @@ class Objective(ABC):
 
     def videos(self, groups: Sequence[Group]) -> Videos:
         return self.features.videos([group.clip for group in groups]).to(self.device)
+
+    @cached_property
+    def _odds(self) -> dict[str, np.ndarray] | None:
+        """After Phan et al. (2017): what many people say of a clip is worth more to learn."""
+        if not (power := self.settings.agreement):
+            return None
+        words = {clip: [c.words for c in captions] for clip, captions in self.train.items()}
+        cider = CiderD(words)
+        # Words that every clip has score nothing, and a clip may have no others.
+        return {
+            clip: (cider.score([clip] * len(captions), captions) + 1e-6) ** power
+            for clip, captions in words.items()
+        }
 
     @cached_property
     def _validation_cider(self) -> CiderD:
@@ -118,22 +132,6 @@ class WordLikelihood(Objective):
         smoothing = self.settings.label_smoothing or 0.0
         total = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
         return total / self.usual_words, total / len(targets)
-
-    def epoch_examples(self, seed: Sequence[int]) -> Examples:
-        return (
-            redrawn(self.examples, self._odds, seed) if self.settings.agreement else self.examples
-        )
-
-    @cached_property
-    def _odds(self) -> dict[str, np.ndarray]:
-        """After Phan et al. (2017): what many people say of a clip is worth more to learn."""
-        words = {clip: [c.words for c in captions] for clip, captions in self.train.items()}
-        cider, power = CiderD(words), self.settings.agreement or 0.0
-        # Words that every clip has score nothing, and a clip may have no others.
-        return {
-            clip: (cider.score([clip] * len(captions), captions) + 1e-6) ** power
-            for clip, captions in words.items()
-        }
 
 
 class SelfCritical(Objective):

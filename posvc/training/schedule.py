@@ -37,13 +37,16 @@ def sampling_share(settings: TrainingSettings, epoch: int) -> float:
     return min(rise.limit, rise.increase * _periods(epoch, rise.after, rise.every)) if rise else 0.0
 
 
-def redrawn(examples: Examples, odds: Mapping[str, np.ndarray], seed: Sequence[int]) -> Examples:
-    """As many captions of each clip as before, each as often as its odds say, give or take one."""
+def drawn(
+    examples: Examples, odds: Mapping[str, np.ndarray] | None, most: int | None, seed: Sequence[int]
+) -> Examples:
+    """Up to `most` captions of each clip, each as often as its odds say, give or take one."""
     random, by_clip = np.random.default_rng([*seed, 1]), {}
     for clip, captions in examples.by_clip.items():
-        edges = odds[clip].cumsum()
-        marks = (random.random() + np.arange(len(captions))) / len(captions) * edges[-1]
-        by_clip[clip] = [captions[index] for index in edges.searchsorted(marks)]
+        order, count = random.permutation(len(captions)), min(len(captions), most or len(captions))
+        edges = (odds[clip][order] if odds else np.ones(len(order))).cumsum()
+        marks = (random.random() + np.arange(count)) / count * edges[-1]
+        by_clip[clip] = [captions[index] for index in order[edges[:-1].searchsorted(marks)]]
     return Examples(by_clip)
 
 

@@ -164,3 +164,12 @@ def test_captions_are_drawn_by_their_agreement_with_the_clips_others(toy):
     counts = np.array([[drawn.count(example) for example in own] for drawn in epochs])
     assert (abs(counts - expected) < 1).all()
     np.testing.assert_allclose(counts.mean(0), expected, atol=0.1)
+
+
+def test_an_epoch_takes_so_many_different_captions_of_each_clip(toy):
+    objective = objective_for(toy, "xe", epoch_captions=2)
+    own = objective.examples.by_clip[CLIPS[0]]
+    epochs = [objective.epoch_examples((0, epoch)).by_clip[CLIPS[0]] for epoch in range(30)]
+    assert len(own) > 2
+    assert {len(set(map(id, drawn))) for drawn in epochs} == {2}
+    assert {id(each) for drawn in epochs for each in drawn} == set(map(id, own))
