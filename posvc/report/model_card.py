@@ -57,6 +57,7 @@ def model_card(folder: Path, name: str, scores: SplitScores) -> str:
         f"    {' '.join(shlex.join(command).split())}",
         "## Data",
         *data,
+        "Any pretrained network in the next table also brings what it learnt elsewhere.",
         "## What it sees",
         _table(["Stream", "Network", "Steps a video", "Made with"], list(map(_stream, streams))),
         "## Scores",
@@ -125,8 +126,8 @@ def _limits(streams: Sequence[StreamRecord], words: int | None) -> Iterator[str]
         "Caption a long video with `--timed`."
     )
     yield (
-        "It names things that are not there, most of all in videos unlike those above, and it "
-        "repeats its data's guesses about people. Check a caption before you rely on it."
+        "It names things that are not there, most of all in videos unlike its data, and it "
+        "repeats that data's guesses about people. Check a caption before you rely on it."
     )
     for stream in streams:
         if stream.backbone["type"] == "custom" and ".py:" not in stream.backbone["model"]:
