@@ -33,7 +33,7 @@ class ScheduledSampling(Settings):
 class TrainingSettings(Settings):
     """A batch holds `batch_size` captions, in groups of up to `captions_per_video` of one clip.
 
-    An epoch passes over every training caption, or draws as many. SCST samples a caption in place of each.
+    An epoch passes over the training captions. SCST samples a caption in place of each.
     """
 
     optimizer: Literal["adam", "adadelta"]
