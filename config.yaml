@@ -136,7 +136,7 @@ presets:
         xe: {<<: *gfn_paper, validate_every: 1000}
         scst: *gfn_paper_scst
 
-  light: # for a laptop
+  light: &light # for a laptop
     shards: 4
     streams:
       content: resnet18
@@ -222,6 +222,31 @@ presets:
         xe: *light_xe
         scst: *light_scst
       sa-lstm: {xe: *light_xe, scst: *light_scst}
+
+  modern: # the best that we have trained, free of the papers' choices
+    <<: *light
+    shards: 16
+    streams: {content: siglip, motion: siglip, i3d: siglip, c3d: siglip, map_2d: siglip, map_3d: siglip}
+    text: {tagger: {type: stanza}, min_count: 3, max_words: 20}
+    search: {method: consensus, samples: 128, temperature: 0.8}
+    training: # A small validation split chooses an epoch badly, so the last weights are averaged.
+      gfn: &modern_stages
+        pos: {<<: *light_pos, batches: random, epoch_captions: 10}
+        xe: &modern_xe {<<: *light_xe, average_last: 0.3}
+        scst: &modern_scst
+          <<: *light_scst
+          learning_rate: 5.0e-4
+          warm_up: 0.1
+          temperature: 0.7
+          batch_size: 160
+          epoch_captions: 10
+          max_epochs: 2
+          validate_every: null
+          average_last: 0.5
+      asgn:
+        <<: *modern_stages
+        pos: {<<: *light_pos, batches: random, epoch_captions: 10, learning_rate: 4.0e-3}
+      sa-lstm: {xe: *modern_xe, scst: *modern_scst}
 
 # A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.
 # `weights` takes a local file, a URL, or `random` (for tests) in place of the published weights.

@@ -12,6 +12,11 @@ datasets:
     shards: 1
     seeds: 3
     text: {tagger: {type: textblob}, min_count: 3, max_words: 16}
+  msvd-vgg19:
+    <<: *light
+    preset: modern
+    experiments: [gfn, gfn-rl]
+    tables: []
 
 backbones:
   vgg19: {type: features, path: data/msvd-vgg19/features.h5}

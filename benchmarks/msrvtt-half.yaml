@@ -1,0 +1,14 @@
+# Stills of 4,395 clips of MSR-VTT, split 3,151 / 244 / 1,000 as the official split has them.
+# Expects the videos, and MSR-VTT's own annotations, in data/msrvtt-half/videos and annotations.
+dataset: msrvtt-half
+datasets:
+  msrvtt-half:
+    format: msrvtt
+    only_present: true
+    preset: modern
+    shards: 4
+    keep: features
+    steps: {sequence: 2, map: 2} # of a clip's two or four stills, to halve SigLIP's time on a CPU
+    text: {tagger: {type: textblob}, min_count: 4, max_words: 16}
+    experiments: [gfn, gfn-rl]
+    tables: []
