@@ -30,12 +30,13 @@ def filled(tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"this checkout lacks the commit {RELEASE}")
     subprocess.run(["tar", "x"], cwd=release, input=archive.stdout, check=True)
-    project = Project(folder, own_dataset(**TINY) | {"experiments": list(EXPERIMENTS)}, release)
+    tiny = {key: value for key, value in TINY.items() if key != "constant_sentence"}  # a later key
+    project = Project(folder, own_dataset(**tiny) | {"experiments": list(EXPERIMENTS)}, release)
     render_demo(SourceSettings("demo", clips=8), folder / "clips")
     project.videos = sorted(path.stem for path in (folder / "clips").iterdir())
     write_table(folder / "captions.csv", project.videos, "a red square is moving to the left")
     project.run("scores")
-    project.configure({"datasets": {"demo": {**TINY, "clips": 8}}})
+    project.configure({"datasets": {"demo": {**tiny, "clips": 8}}})
     project.run("flow", "--config", "dataset=demo")
     return project
 
