@@ -14,7 +14,7 @@ from posvc.models.recipe import read_recipe
 from posvc.report.inputs import Run, TableJob
 from posvc.report.stored import StreamRecord, read_search, read_stages, read_streams
 from posvc.settings.config import Config, DatasetSettings
-from posvc.settings.experiments import Experiment, resolve_experiment
+from posvc.settings.experiments import Experiment, resolve_experiment, whole_definition
 from posvc.settings.load import dataset_settings, load_config
 from posvc.settings.video import FeatureRecipe
 
@@ -59,10 +59,12 @@ def differences(job: TableJob, run: Run, clips: int) -> list[str]:
         return ["an experiment of your own"]
     dataset = _paper_dataset(job.published_on if job.published_on in BENCHMARKS else "msvd")
     paper = resolve_experiment(run.experiment, config, dataset)
-    measured = (row for table in config.table_definitions.values() for row in table.rows.items())
-    in_paper = any(name == run.experiment and row.published for name, row in measured)
+    rows = (row for table in config.table_definitions.values() for row in table.rows.items())
+    measured = {name for name, row in rows if row.published}
+    if all(whole_definition(name, config).model != paper.family for name in measured):
+        return ["a model family that posvc adds to the papers"]
     found = [
-        *([] if in_paper else ["an experiment that posvc adds to the papers"]),
+        *([] if run.experiment in measured else ["an experiment that posvc adds to the papers"]),
         *_data(job, run, clips),
         *_streams(read_streams(run), paper.features),
         *_text(job, run, dataset),

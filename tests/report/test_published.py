@@ -104,6 +104,8 @@ def test_hardware_names_and_a_verified_copy_of_the_weights_change_nothing(tmp_pa
 
 def test_an_addition_of_ours_is_never_the_papers(tmp_path):
     assert "posvc adds" in found(tmp_path, {"experiments": "gfn-control"}, "gfn-control")
+    added = found(tmp_path, {"experiments": "sa-lstm", "preset": "light"}, "sa-lstm")
+    assert added == "a model family that posvc adds to the papers", "no paper has its settings"
 
 
 def test_clips_that_were_left_out_are_counted(tmp_path):
