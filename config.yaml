@@ -11,6 +11,8 @@ track_code: true # false: changes in posvc's code rerun nothing, as for an upgra
 check_disk: true # false: start even if the frames, flow and features seem not to fit
 use_gpu: true # false: jobs neither ask for a GPU nor use one
 gpu_partition: null # on Slurm, the partition of every job that asks for a GPU
+# What `posvc caption` uses with no --model, and the size of its download. Only this file sets it.
+default_model: {experiment: vlm-zero-shot, gigabytes: 1.0}
 
 # A dataset takes any key of dataset_defaults and of its preset. `videos` and `captions` default
 # to data/<dataset>/videos and data/<dataset>/annotations.
@@ -60,6 +62,28 @@ dataset_defaults:
     attention_size: 512
     dropout: 0.5
     feature_dropout: 0.0
+  vlm: # its checkpoint is the backbone that its experiment names; see docs/vlm.md
+    type: vlm
+    frames: 2
+    prompt: Describe the video in one short sentence.
+    lead_in: The video shows
+    tuning: lora # or whole, or none
+    rank: 16
+    tagged_share: 0.2 # of the training captions, those with their tags in the prompt
+    precision: auto # bfloat16 where the machine has it; or float32
+  training:
+    vlm:
+      xe: &vlm_xe
+        optimizer: adam
+        learning_rate: 1.0e-3
+        warm_up: 0.05
+        decay: linear
+        batch_size: 30
+        captions_per_video: 10
+        batches: random
+        max_epochs: 1
+        patience: 3
+      scst: {<<: *vlm_xe, learning_rate: 5.0e-5, baseline: samples, captions_per_video: 5}
 
 presets:
   paper: # the papers' set-up
@@ -261,6 +285,7 @@ backbones:
   resnet50: {type: timm, model: resnet50.a1_in1k}
   dinov2_small: {type: transformers, model: facebook/dinov2-small}
   siglip: {type: transformers, model: google/siglip-base-patch16-224}
+  smolvlm2: {type: vision_tower, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct}
   flow_histograms: {type: flow_histograms}
   r2plus1d_18: {type: torchvision, model: r2plus1d_18, window: 16, stride: 2}
   i3d_r50: {type: pytorchvideo, model: i3d_r50, window: 8, stride: 8, size: 256}
@@ -302,6 +327,9 @@ experiment_definitions:
 
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}
+
+  vlm: {model: vlm, streams: [smolvlm2], search: {beam: 3}} # pretrained, and fine-tuned here
+  vlm-zero-shot: {like: vlm, architecture: {tuning: none}}
 
 # A table's rows are keyed by experiment. `against` asks for a paired test against another row.
 # `published` and `competitors` quote the papers: one figure (x 100) for each of `metrics`.

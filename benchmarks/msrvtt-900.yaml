@@ -11,11 +11,33 @@ datasets:
     streams: {content: dinov2_small, motion: resnet18, map_2d: dinov2_small, map_3d: resnet18}
     text: {tagger: &spacy {type: spacy}, min_count: 3}
     judge: *spacy
+    # For a CPU: one frame, smaller than usual, and 6 of each clip's 20 captions.
+    vlm: {frames: 1}
+    training:
+      vlm: {xe: {epoch_share: 0.3, agreement: 1, batch_size: 18, captions_per_video: 6}}
+
+backbones:
+  smolvlm2: {size: 384}
 
 experiment_definitions:
   gfn-ungrouped: {like: gfn, training: {xe: {captions_per_video: 1}}}
 
 table_definitions:
+  families:
+    title: Trained from nothing, and pretrained
+    kind: scores
+    metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr]
+    rows:
+      sa-lstm: {label: SA-LSTM}
+      asgn: {label: ASGN+LNA, against: sa-lstm}
+      gfn: {label: GFN, against: sa-lstm}
+      gfn-rl: {label: GFN RL, against: gfn}
+      vlm-zero-shot: {label: SmolVLM2 zero-shot, against: gfn-rl}
+      vlm: {label: SmolVLM2 fine-tuned, against: gfn-rl}
+  vlm-control:
+    title: Control over a pretrained model's syntax
+    kind: control
+    rows: {vlm: {label: SmolVLM2 fine-tuned}}
   ablations:
     title: The main ablations of both papers
     kind: scores

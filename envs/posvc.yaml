@@ -14,9 +14,11 @@ dependencies:
       - jinja2>=3.1
       - matplotlib>=3.9
       - nltk>=3.9.1
+      - num2words>=0.5.14
       - numba>=0.62
       - numpy>=2
       - opencv-contrib-python-headless>=5
+      - peft>=0.22
       - pillow>=10
       - pooch>=1.8
       - psutil>=5.9.4
@@ -32,5 +34,5 @@ dependencies:
       - torch>=2.8
       - torchvision>=0.23
       - tqdm>=4.66
-      - transformers>=5
+      - transformers>=5.27
       - zstandard>=0.22

@@ -13,11 +13,13 @@ from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.files import expand_home
 from posvc.inference.captions import caption_videos
+from posvc.inference.default_model import load_untrained
 from posvc.inference.folder import TrainedModel
 from posvc.inference.loading import load_folders
 from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.traces import describe_caption
 from posvc.inference.video_features import FeatureMaker, VideoFeatures
+from posvc.settings.load import default_experiment, load_config
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
@@ -80,7 +82,7 @@ class Captioner:
     @classmethod
     def load(
         cls,
-        folder: AnyPath,
+        folder: AnyPath | None = None,
         *more: AnyPath,
         trust_code: bool = False,
         allow_download: bool = False,
@@ -89,7 +91,10 @@ class Captioner:
 
         A custom backbone or model family is Python code, and runs only with `trust_code`. Missing
         weights of a backbone are fetched if posvc ships it, or else with `allow_download`.
+        With no folder, it is a pretrained model as it was published, which is fetched too.
         """
+        if folder is None:
+            return cls(*load_untrained(default_experiment(load_config({}))))
         folders = [expand_home(each) for each in (folder, *more)]
         return cls(*load_folders(folders, trust_code, allow_download))
 

@@ -46,6 +46,7 @@ class Backbone(nn.Module, ABC):
     device = torch.device("cpu")
     precision = "float32"
     weights_name = "none"
+    width: int | None = None  # of its vectors, where it knows that before it runs
     convert_weights = True  # to channels-last, and to the precision of use
 
     def windows(self, length: int, steps: int) -> list[Window]:

@@ -3,15 +3,12 @@
 The networks are kept apart, so that finding weights imports no torch.
 """
 
-import json
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from posvc.backbones import hub
-from posvc.backbones.hub import WEIGHT_FILES, HubFile
+from posvc.backbones.hub_folder import CONFIG, HubFolder, read_json
 from posvc.errors import PosvcError
-from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
+from posvc.settings.backbones import BackboneSettings
 
 if TYPE_CHECKING:
     from posvc.backbones.base import Backbone
@@ -31,68 +28,19 @@ IMAGE_ENCODERS = (
 )
 VIDEO_ENCODERS = ("timesformer", "videomae", "vivit", "vjepa2", "xclip")
 
-_CONFIG = "config.json"
 _PROCESSORS = (
     "preprocessor_config.json",
     "video_preprocessor_config.json",
     "processor_config.json",
 )
-_INDEX = ".index.json"  # lists the shards of large weights
-_WEIGHTS = tuple(name + ending for name in WEIGHT_FILES for ending in ("", _INDEX))
 
 
-@dataclass(frozen=True)
-class _HubFolder:
-    settings: BackboneSettings
-
-    @property
-    def instructions(self) -> str:
-        return hub.instructions(str(self.settings.model))
-
-    def fetch(self) -> None:
-        if not self._complete():
-            config = self._file(_CONFIG)
-            config.fetch()
-            if found := config.find():  # before gigabytes of weights
-                check_folder(self.settings, found.parent)
-            listed = hub.list_files(str(self.settings.model))
-            names = [name for name in _PROCESSORS if name in listed]
-            if self.settings.weights != RANDOM_WEIGHTS:
-                names += [name for name in _WEIGHTS if name in listed][:1]
-            for name in names:
-                self._file(name).fetch()
-        for file in self._files():
-            file.fetch()
-
-    def find(self) -> Path | None:
-        found = [file.find() for file in self._files()] if self._complete() else []
-        return found[0].parent if found and found[0] else None
-
-    def _complete(self) -> bool:
-        return all(file.cached for file in self._files())
-
-    def _files(self) -> list[HubFile]:
-        """What the folder needs, as far as the files that are already here tell."""
-        processors = [file for name in _PROCESSORS if (file := self._file(name)).cached]
-        files = [self._file(_CONFIG), *(processors or [self._file(*_PROCESSORS)])]
-        if self.settings.weights == RANDOM_WEIGHTS:
-            return files
-        weights = self._file(*_WEIGHTS)
-        shards = set()
-        if (index := weights.cached) and index.name.endswith(_INDEX):
-            shards = set(_read(index).get("weight_map", {}).values())
-        return [*files, weights, *map(self._file, sorted(shards))]
-
-    def _file(self, *names: str) -> HubFile:
-        return HubFile(str(self.settings.model), names)
-
-
-def published_weights(settings: BackboneSettings) -> _HubFolder:
-    return _HubFolder(settings)
+def published_weights(settings: BackboneSettings) -> HubFolder:
+    return HubFolder(settings, check_folder, _PROCESSORS)
 
 
 def check_folder(settings: BackboneSettings, folder: Path) -> None:
-    config = _read(folder / _CONFIG)
+    config = read_json(folder / CONFIG)
     kind = config.get("model_type", "unknown")
     if kind not in IMAGE_ENCODERS + VIDEO_ENCODERS:
         raise PosvcError(
@@ -117,14 +65,5 @@ def check_folder(settings: BackboneSettings, folder: Path) -> None:
 def build(settings: BackboneSettings, weights: Path) -> "Backbone":
     from posvc.backbones.transformers_networks import load_encoder
 
-    video = _read(weights / _CONFIG)["model_type"] in VIDEO_ENCODERS
+    video = read_json(weights / CONFIG)["model_type"] in VIDEO_ENCODERS
     return load_encoder(settings, weights, video)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise PosvcError(
-            f"Cannot read {path} ({error}). Get the model again, or save it with save_pretrained."
-        ) from error

@@ -16,7 +16,7 @@ from posvc.backbones.checkpoints import refuse_misfit
 from posvc.errors import PosvcError
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
-_OFFLINE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+OFFLINE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 @contextmanager
@@ -158,13 +158,13 @@ class VideoEncoder(Backbone):
 _SPECIAL = {"vit_mae": _MaskedAutoencoder, "siglip2": _NaFlex, "siglip2_vision_model": _NaFlex}
 
 
-def load_encoder(settings: BackboneSettings, folder: Path, video: bool) -> Backbone:
+@contextmanager
+def loading(settings: BackboneSettings, folder: Path) -> Iterator[None]:
     # Its report of unused weights, such as a classifier's, would alarm for no reason.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        processor = _processor(folder, video)
-        network, has_pooler = _network(settings, folder, video)
+        yield
     except PosvcError:
         raise
     # A wrong value in a config file can make the library raise nearly anything.
@@ -174,6 +174,31 @@ def load_encoder(settings: BackboneSettings, folder: Path, video: bool) -> Backb
             f"Cannot load {settings.model} from {folder} ({reason}). The folder must hold what "
             "save_pretrained writes for the model and for its processor."
         ) from error
+
+
+def load_network(
+    auto: Any, settings: BackboneSettings, folder: Path
+) -> tuple[Any, list[str], list[str]]:
+    """The model of an auto class, and the names of its missing and of its misshapen weights."""
+    if settings.weights == RANDOM_WEIGHTS:
+        config = transformers.AutoConfig.from_pretrained(folder, **OFFLINE)
+        return auto.from_config(config, dtype=torch.float32), [], []
+    model, report = auto.from_pretrained(
+        folder,
+        dtype=torch.float32,
+        weights_only=True,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # so that the caller can refuse them by name
+        **OFFLINE,
+    )
+    misshapen = sorted(key for key, *_ in report["mismatched_keys"])
+    return model, sorted(report["missing_keys"]), misshapen
+
+
+def load_encoder(settings: BackboneSettings, folder: Path, video: bool) -> Backbone:
+    with loading(settings, folder):
+        processor = _processor(folder, video)
+        network, has_pooler = _network(settings, folder, video)
     if video:
         return VideoEncoder(network, processor, has_pooler, settings)
     return _SPECIAL.get(network.config.model_type, ImageEncoder)(network, processor, has_pooler)
@@ -182,32 +207,20 @@ def load_encoder(settings: BackboneSettings, folder: Path, video: bool) -> Backb
 def _processor(folder: Path, video: bool) -> Any:
     # Older video models come with an image processor that takes a list of frames.
     if video and (folder / "video_preprocessor_config.json").exists():
-        return transformers.AutoVideoProcessor.from_pretrained(folder, **_OFFLINE)
-    return transformers.AutoImageProcessor.from_pretrained(folder, **_OFFLINE)
+        return transformers.AutoVideoProcessor.from_pretrained(folder, **OFFLINE)
+    return transformers.AutoImageProcessor.from_pretrained(folder, **OFFLINE)
 
 
 def _network(settings: BackboneSettings, folder: Path, video: bool) -> tuple[Any, bool]:
     """The part of the model that reads pixels, and whether its pooler has weights."""
-    if settings.weights == RANDOM_WEIGHTS:
-        config = transformers.AutoConfig.from_pretrained(folder, **_OFFLINE)
-        model = transformers.AutoModel.from_config(config, dtype=torch.float32)
-        report: dict[str, Any] = {"missing_keys": [], "mismatched_keys": []}
-    else:
-        model, report = transformers.AutoModel.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            weights_only=True,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,  # to refuse them below, by name
-            **_OFFLINE,
-        )
+    model, missing, misshapen = load_network(transformers.AutoModel, settings, folder)
     # CLIP and its kin also have a text model, of which BLIP's captioners save nothing.
     part = "vision_model" if hasattr(model, "vision_model") and not video else ""
-    missing = sorted(key for key in report["missing_keys"] if key.startswith(part))
+    missing = [key for key in missing if key.startswith(part)]
     refuse_misfit(
         folder,
         str(settings.model),
         missing=[key for key in missing if not key.startswith("pooler.")],
-        misshapen=sorted(key for key, *_ in report["mismatched_keys"] if key.startswith(part)),
+        misshapen=[key for key in misshapen if key.startswith(part)],
     )
     return model.get_submodule(part), not missing

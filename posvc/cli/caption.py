@@ -15,7 +15,8 @@ from posvc.datasets.video_folder import list_videos
 from posvc.datasets.videos import VIDEO_SUFFIXES
 from posvc.errors import PosvcError
 from posvc.files import expand_home
-from posvc.inference.options import LONGEST_SPAN, check_timed, parse_options
+from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
+from posvc.inference.request import UNASKED
 from posvc.video.limits import BadVideo
 from posvc.video.spans import check_span
 
@@ -32,7 +33,10 @@ def caption(
         list[Path],
         Argument(help="Videos, or folders of them. A folder of numbered frames is one video."),
     ],
-    model: Annotated[list[Path], Option(help="A model folder. Repeat it for an ensemble.")],
+    model: Annotated[
+        list[Path] | None,
+        Option(help="A model folder; repeat it for an ensemble. Without it, a pretrained model."),
+    ] = None,
     pos: Annotated[
         str | None,
         Option(help='Tags to follow: "NUM NOUN VERB VERB", or a prefix: "ADV VERB ...".'),
@@ -67,7 +71,7 @@ def caption(
     trust_code: TrustCode = False,
     allow_download: AllowDownload = False,
 ) -> None:
-    """Caption videos with a trained model, whole or shot by shot, in the syntax asked for."""
+    """Caption videos with a model, whole or shot by shot, in the syntax asked for."""
     # Mistakes are named before the seconds that loading takes.
     asked: Asked = {"replace": replace or (), "insert": insert or (), "strict": strict}
     asked |= {"diverse": diverse, "beam": beam, "n_best": n_best, "include": include or ()}
@@ -84,10 +88,15 @@ def caption(
     if explain:
         _check_explain(explain, whole=not timed and start is None and end is None)
 
+    if not model:
+        _announce_default(options)
+
     with made_to_last():
         from posvc.captioner import Captioner
 
-        captioner = Captioner.load(*model, trust_code=trust_code, allow_download=allow_download)
+        captioner = Captioner.load(
+            *model or (), trust_code=trust_code, allow_download=allow_download
+        )
     failed: list[BadVideo] = []
     explained = []
     if timed:
@@ -107,6 +116,27 @@ def caption(
     if explain and explained:
         captioner.explain(explained, explain)
     raise Exit(int(bool(failed)))
+
+
+def _announce_default(options: Options) -> None:
+    from posvc.backbones.weights import needs_download
+    from posvc.settings.load import default_experiment, load_config
+
+    config = load_config({})
+    experiment = default_experiment(config)
+    if options.request != UNASKED and not experiment.model.takes_syntax:
+        raise PosvcError(
+            f"With no --model, posvc uses {experiment.name}, which cannot be asked for a syntax. "
+            "Name a model that was trained for that (docs/control.md), or ask for none."
+        )
+    backbone = experiment.features[0].backbone
+    notice = f"No --model was given, so this is {experiment.name}: {backbone.model} as published."
+    if needs_download(backbone):
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        size = config.default_model.gigabytes
+        notice += f" Downloading its {size:g} GB from the Hugging Face hub into {HF_HUB_CACHE}."
+    print(f"posvc: {notice}", file=sys.stderr, flush=True)
 
 
 def _video_files(path: Path) -> list[Path]:

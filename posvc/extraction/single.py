@@ -39,13 +39,14 @@ class Extractor:
             warnings.warn(f"Captioning on the CPU. {problem}", stacklevel=1)
         precision = "float32" if precision_problem(producer["precision"]) else producer["precision"]
         backbone = load_backbone(recipe.backbone, precision)
-        if backbone.weights_name != producer["weights"]:
+        if backbone.weights_name != producer.get("weights", backbone.weights_name):
             raise PosvcError(
                 f"This model's {recipe.name} features came from the weights {producer['weights']}, "
                 f"and this machine has {backbone.weights_name}. Put the first in their place."
             )
         self._recipe, self._backbone, self._threads = recipe, backbone, threads or usable_cores()
         self._backend = recipe.flow and _flow_backend(recipe.flow, producer["flow_backend"])
+        self.width = backbone.width
 
     def features(
         self,

@@ -124,8 +124,9 @@ class Writer:
 
     @cached_property
     def unasked(self) -> list[Sentence]:
-        """Under beam search, models that obey also try the commonest templates."""
-        if self.search.method == "consensus" or not all(map(_obeys, self.models)):
+        """Under beam search, models that obey and are quick also try the commonest templates."""
+        slow = any(isinstance(model, SyntaxModel) and model.slow_search for model in self.models)
+        if self.search.method == "consensus" or slow or not all(map(_obeys, self.models)):
             return self.free
         chosen = self.likeliest([self.free, *self.common.values()])
         scores = self._scores([self.vocabulary.encode(caption.words) for caption in chosen])
@@ -263,8 +264,8 @@ class Writer:
         model = self.models[0]
         if _obeys(model):
             # Unasked, it is bound to no plan. Edits should start from the tags of what it wrote.
-            commonest = self._shares.argmax(0).tolist()
-            return [[commonest[word] for word in words] for words in found]
+            written_words = map(self.vocabulary.decode, found)
+            return [_ids(tuple(map(self.vocabulary.usual_tag, words))) for words in written_words]
         written = Captions.of(rows, found).to(self.videos.streams[0].device)
         return model.predicted_tags(self.videos, written)
 
@@ -288,8 +289,8 @@ def _obeys(model: CaptionModel) -> bool:
 def _controllable(model: CaptionModel) -> SyntaxModel:
     if not (isinstance(model, SyntaxModel) and model.takes_syntax):
         raise PosvcError(
-            "Only a model that plans its tags can be asked for a syntax. "
-            "Use the model of the experiment gfn-control, or ask for none."
+            "Only a model that plans or reads tags can be asked for a syntax. "
+            "Use the model of an experiment such as gfn-control, or ask for none."
         )
     return model
 

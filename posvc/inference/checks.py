@@ -22,7 +22,15 @@ from posvc.inference.folder import (
 )
 from posvc.inference.request import WORD_TAGS
 from posvc.models.batch import Videos
-from posvc.models.recipe import FAMILY_FILE, RECIPE, Stream, check_file, damaged, read_recipe
+from posvc.models.recipe import (
+    FAMILY_FILE,
+    RECIPE,
+    Stream,
+    check_file,
+    damaged,
+    read_recipe,
+    stored_family,
+)
 from posvc.settings.base import Interval
 from posvc.settings.load import NAME
 from posvc.settings.parse import parse
@@ -67,6 +75,8 @@ def check_run(folder: Path) -> list[FeatureRecipe]:
     shapes = _stored_shapes(folder)
     if recipe.own_family:  # Its code is trusted or not run, and may not build on the meta device.
         check_file(folder / FAMILY_FILE)
+    elif stored_family(folder, trust_code=False).pretrained_with:
+        pass  # Its checkpoint, which may not be here yet, decides the shapes. Loading checks them.
     elif shapes != _expected_shapes(folder):
         raise misfit(folder)
     return features

@@ -10,11 +10,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from posvc.backbones.weights import find_weights
 from posvc.errors import PosvcError
 from posvc.files import atomic
 from posvc.gpus import gpu_works
 from posvc.inference.features import FeatureStreams, feature_kind
-from posvc.models.family import Family, ModelSettings
+from posvc.model_folder import MANIFEST, with_bundled_files
+from posvc.models.family import Family, ModelSettings, Pretrained
 from posvc.models.interface import CaptionModel
 from posvc.models.recipe import (
     FAMILY_FILE,
@@ -26,6 +28,7 @@ from posvc.models.recipe import (
     stored_family,
     write_recipe,
 )
+from posvc.settings.video import FeatureRecipe
 from posvc.text.vocabulary import Vocabulary
 
 WEIGHTS, VOCABULARY = "model.safetensors", "vocabulary.json"
@@ -49,6 +52,7 @@ class StoredModel:
             settings.check_streams(len(recipe.streams))
         except PosvcError as error:
             raise damaged(folder / RECIPE, error) from error
+        family = on_checkpoint(family, recipe.streams, folder)
         vocabulary = family.tokenizer(settings, Vocabulary.load(folder / VOCABULARY))
         return StoredModel(folder, recipe, family, settings, vocabulary)
 
@@ -73,6 +77,25 @@ class TrainedModel(StoredModel):
                 f"Use those that its {RECIPE} describes, from the same weights and in that order."
             )
         return features
+
+
+def on_checkpoint(
+    family: Family[Any], streams: Sequence[Stream], folder: Path | None = None
+) -> Family[Any]:
+    """Give a pretrained family its checkpoint: the model `folder`'s own copy, if one is due."""
+    if not family.pretrained_with:
+        return family
+    from posvc.settings.parse import parse  # Other families train with no pydantic.
+
+    recipe = parse(FeatureRecipe, streams[0].recipe, "streams.0.recipe")
+    family.check_backbone(recipe.backbone, str(folder or recipe.name))
+    # An ensemble's members lie one level down, and a folder under runs/ has no copies.
+    homes = (folder, folder.parent) if folder else ()
+    if home := next((each for each in homes if (each / MANIFEST).exists()), None):
+        recipe = with_bundled_files(recipe, home)
+    weights = find_weights(recipe.backbone)
+    assert weights, "a checkpoint has weights"
+    return family.on(Pretrained(recipe.backbone, weights))
 
 
 def best_device() -> torch.device:
@@ -139,7 +162,7 @@ def load_models(folders: Sequence[Path], *, trust_code: bool = False) -> list[Tr
                 "Use the folder of a finished experiment."
             )
         if (
-            member.family is not first.family
+            member.family != first.family
             or member.vocabulary.words != first.vocabulary.words
             or _kinds(member.recipe.streams) != _kinds(first.recipe.streams)
         ):

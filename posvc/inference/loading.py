@@ -9,7 +9,7 @@ from posvc.extraction.single import Extractor
 from posvc.inference.checks import check_run, try_out
 from posvc.inference.folder import TrainedModel, load_models
 from posvc.model_folder import read_manifest, with_bundled_files
-from posvc.models.recipe import Stream
+from posvc.models.recipe import Stream, stored_family
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.load import load_config
 from posvc.settings.search import SearchSettings
@@ -26,6 +26,9 @@ def load_folders(
     features = [with_bundled_files(recipe, folders[0]) for recipe in features]
     for recipe in features:
         _check_consent(recipe.backbone, folders[0], trust_code, allow_download)
+    if (first := stored_family(runs[0], trust_code=trust_code)).pretrained_with:
+        first.check_backbone(features[0].backbone, str(folders[0]))
+        fetch(features[0].backbone)  # which holds the rest of the model too
     members = load_models(runs, trust_code=trust_code)
     for member in members:
         try_out(member)

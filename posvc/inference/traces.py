@@ -48,7 +48,8 @@ def describe_caption(trained: TrainedModel, video: Videos, caption: Sentence) ->
     """
     trace = trace_caption(trained.model, trained.vocabulary, video, caption)
     signals, tags = trained.family.signals, trained.model.tags
-    words = [trained.vocabulary.words[i] for i in trained.vocabulary.encode(caption.words)]
+    tokens = [trained.vocabulary.words[i] for i in trained.vocabulary.encode(caption.words)]
+    words = tokens if signals else list(caption.words)  # A signal has a row for each sub-word.
     rows = {
         name: values[: len(words)].double().round(decimals=5).tolist()
         for name, values in trace.items()

@@ -60,7 +60,7 @@ class Captions:
     video: Tensor  # (N,) each caption's row in `Videos`
     words: Tensor  # (N, L) word ids, then EOS, then PAD
     lengths: Tensor  # (N,)
-    tags: Tensor | None  # (N, L) the tag of each word and of EOS; None for generated captions
+    tags: Tensor | None  # (N, L) of each word (not sub-word) and of EOS; None if generated
 
     @classmethod
     def of(

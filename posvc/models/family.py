@@ -4,18 +4,20 @@ A family is a package here, or a user's file, that sets `FAMILY`. Planning impor
 the import of torch to `build`.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
+from posvc.settings.backbones import BackboneSettings
 from posvc.settings.families import FamilyOutline, ModelSettings, S, import_family
 from posvc.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from posvc.models.interface import CaptionModel
 
-__all__ = ["Family", "ModelSettings", "Signal", "load_family"]
+__all__ = ["Family", "ModelSettings", "Pretrained", "Signal", "load_family"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,17 @@ ATTENTION_OVER_TIME = Signal(
 )
 
 
-def whole_words(settings: ModelSettings, vocabulary: Vocabulary) -> Vocabulary:
+@dataclass(frozen=True)
+class Pretrained:
+    """The checkpoint that a model shares with the backbone of its first stream."""
+
+    backbone: BackboneSettings
+    folder: Path  # verified: in the hub's cache, in the model's folder, or the user's own
+
+
+def whole_words(
+    settings: ModelSettings, vocabulary: Vocabulary, base: Pretrained | None = None
+) -> Vocabulary:
     return vocabulary
 
 
@@ -46,11 +58,16 @@ def whole_words(settings: ModelSettings, vocabulary: Vocabulary) -> Vocabulary:
 class Family(FamilyOutline[S]):
     title: str
     # (settings, each stream's channels, the vocabulary's size) -> an untrained model
-    build: Callable[[S, Sequence[int], int], "CaptionModel"]
-    # How text becomes ids: the dataset's vocabulary, or a subclass that splits text another way.
-    tokenizer: Callable[[S, Vocabulary], Vocabulary] = whole_words
+    build: Callable[..., "CaptionModel"] = field(compare=False)
+    # (settings, the dataset's vocabulary) -> that, or a subclass that splits text another way
+    tokenizer: Callable[..., Vocabulary] = field(default=whole_words, compare=False)
     signals: tuple[Signal, ...] = ()
     departures: tuple[str, ...] = ()  # from its paper, for the report; `code` is in backticks
+
+    def on(self, base: Pretrained) -> Self:
+        """With `pretrained_with`, `build` and `tokenizer` also get the keyword `base`."""
+        build, tokenizer = partial(self.build, base=base), partial(self.tokenizer, base=base)
+        return replace(self, build=build, tokenizer=tokenizer)
 
 
 def load_family(code: str) -> Family[Any]:

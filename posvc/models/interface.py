@@ -205,7 +205,7 @@ class SyntaxModel(CaptionModel):
 
     takes_syntax: bool  # as its settings say
     obeys: bool  # it was trained on each caption's own tags, and unasked is bound to none
-    slow_search: ClassVar[bool] = False  # the control table then puts few requests to it
+    slow_search: ClassVar[bool] = False  # it is then searched once unasked, and tried on less
 
     @abstractmethod
     def decoder(self, videos: Videos, templates: Templates | None = None) -> Decoder:

@@ -16,7 +16,7 @@ from posvc.report.inputs import Run, Timing
 from posvc.report.stored import StreamRecord, read_stages, read_streams
 
 LIBRARIES = (
-    *("posvc", "snakemake", "torch", "timm", "transformers", "numpy", "numba", "av"),
+    *("posvc", "snakemake", "torch", "timm", "transformers", "peft", "numpy", "numba", "av"),
     *("opencv-contrib-python-headless", "stanza", "spacy", "textblob", "pycocoevalcap"),
 )
 

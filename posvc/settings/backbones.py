@@ -36,6 +36,9 @@ _TYPES = {
         extra="transformers",
         folder=True,
     ),
+    "vision_tower": _Type(
+        "posvc.backbones.vision_tower", ("model",), ("weights", "size"), "stills", folder=True
+    ),
     "flow_histograms": _Type("posvc.backbones.flow_histograms", may_have=(), reads="flow"),
     "i3d": _Type("posvc.backbones.i3d", ("input",)),
     "c3d": _Type("posvc.backbones.c3d", ("layer",)),

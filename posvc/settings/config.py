@@ -110,6 +110,12 @@ class ExperimentDefinition(Settings):
 
 
 @dataclass(frozen=True)
+class DefaultModel(Settings):
+    experiment: str
+    gigabytes: Positive
+
+
+@dataclass(frozen=True)
 class Config(Settings):
     dataset: Names
     experiments: Names | None
@@ -119,6 +125,7 @@ class Config(Settings):
     check_disk: bool
     use_gpu: bool
     gpu_partition: str | None
+    default_model: DefaultModel
     datasets: dict[str, dict[str, Any]]
     dataset_defaults: dict[str, Any]
     presets: dict[str, dict[str, Any]]

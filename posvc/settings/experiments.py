@@ -72,7 +72,7 @@ class Experiment:
 
     @property
     def from_nothing(self) -> bool:
-        return self.source is None
+        return self.source is None and not import_family(self.family_code).pretrained_with
 
     @property
     def family_file(self) -> Path | None:
@@ -115,13 +115,16 @@ def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> E
     code = pick(config.family_codes, family, "model family", f"{where}.model")
     model = changed(dataset.models[family], definition.architecture, f"{where}.architecture")
     model.check_streams(len(definition.streams))
-    steps = getattr(dataset.steps, import_family(code).reads)
+    outline = import_family(code)
+    steps = model.own_steps() or getattr(dataset.steps, outline.reads)
+    features = tuple(_recipe(s, steps, config, dataset, where) for s in definition.streams)
+    outline.check_backbone(features[0].backbone, f"{where}.streams")
     return Experiment(
         name=name,
         family=family,
         family_code=code,
         model=model,
-        features=tuple(_recipe(s, steps, config, dataset, where) for s in definition.streams),
+        features=features,
         stages=stages_of(name, definition, model, dataset.training[family]),
         search=changed(dataset.search, definition.search, f"{where}.search"),
         members=definition.members or 1,

@@ -11,12 +11,14 @@ from types import ModuleType
 from typing import Any, Generic, Literal, Self, TypeVar, get_args
 
 from posvc.errors import PosvcError
+from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Settings
 
 BUILT_IN = {
     "gfn": "posvc.models.gfn",
     "asgn": "posvc.models.asgn",
     "sa-lstm": "posvc.models.sa_lstm",
+    "vlm": "posvc.models.vlm",
 }
 
 Reads = Literal["sequence", "map"]
@@ -34,6 +36,10 @@ class ModelSettings(Settings):
 
     def check_streams(self, count: int) -> None:
         """Raise a PosvcError if the model cannot read so many feature streams."""
+
+    def own_steps(self) -> int | None:
+        """How many steps of a clip the model reads, if not the dataset's `steps`."""
+        return None
 
     @property
     def takes_syntax(self) -> bool:
@@ -57,12 +63,22 @@ class FamilyOutline(Generic[S]):
     reads: Reads  # of each stream: its vectors over time, or its map
     # The family whose training settings it starts from, where the preset has none for it.
     trains_like: str | None = None
+    # The type of its first stream's backbone, if the model is the rest of that one's checkpoint.
+    pretrained_with: str | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.settings, type) and issubclass(self.settings, ModelSettings)):
             raise TypeError("the class that is given as settings must extend ModelSettings")
         if self.reads not in get_args(Reads):
             raise ValueError(f"reads must be one of {get_args(Reads)}")
+
+    def check_backbone(self, backbone: BackboneSettings, where: str) -> None:
+        """`backbone` is that of the first stream."""
+        if self.pretrained_with not in (None, backbone.type):
+            raise PosvcError(
+                f"{where}: this model reads a backbone of type {self.pretrained_with}, which also "
+                f"names its checkpoint. Put one in place of the {backbone.type} backbone."
+            )
 
     def read_settings(self, data: Mapping[str, Any] | ModelSettings, where: str = "") -> S:
         """Rebuild settings from a config's keys, or from the mapping that `to_json` made."""

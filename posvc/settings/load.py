@@ -114,6 +114,12 @@ def load_studies(config: Config, open_model: OpenModel | None = None) -> list[St
     return [_study(name, datasets[name], config, open_model) for name in selected]
 
 
+def default_experiment(config: Config) -> Experiment:
+    """The one that captions when no model is named, as it is on the default dataset."""
+    dataset = dataset_settings(_select(config.dataset, config.datasets, "dataset")[0], config)
+    return resolve_experiment(config.default_model.experiment, config, dataset)
+
+
 def dataset_settings(name: str, config: Config) -> DatasetSettings:
     own, where = config.datasets[name], f"datasets.{name}"
     preset = str(own.get("preset", config.preset))

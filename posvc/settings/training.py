@@ -61,6 +61,8 @@ class TrainingSettings(Settings):
     agreement: Annotated[float, Interval(gt=0, le=10)] | None = None
     # Keep the mean weights of this last share of the steps, whatever validation says.
     average_last: Annotated[float, Interval(gt=0, le=1)] | None = None
+    # An epoch takes only this share of each clip's captions, drawn anew each time.
+    epoch_share: Annotated[float, Interval(gt=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.captions_per_video > self.batch_size:

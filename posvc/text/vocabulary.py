@@ -12,6 +12,7 @@ from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.text.tagged import TaggedCaption, read_tagged
+from posvc.text.tagsets import GFN_TAGS
 
 PAD, BOS, EOS, UNK = range(4)
 _MARKERS = ("<pad>", "<bos>", "<eos>", "<unk>")
@@ -61,6 +62,11 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The words before the first EOS."""
         return [self.words[i] for i in takewhile(lambda i: i != EOS, ids) if i not in (PAD, BOS)]
+
+    def usual_tag(self, word: str) -> str:
+        """In training. A word that only sub-words can spell is most likely a noun."""
+        counts = self.tag_counts.get(word)
+        return max(GFN_TAGS, key=lambda tag: counts.get(tag, 0)) if counts else "NOUN"
 
     @cached_property
     def _ids(self) -> dict[str, int]:

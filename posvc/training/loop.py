@@ -17,7 +17,7 @@ from posvc.training.checkpoint import Checkpoint
 from posvc.training.history import Curves, Point, Progress
 from posvc.training.objectives import Objective
 from posvc.training.optimiser import Optimiser
-from posvc.training.schedule import epoch_batches, is_averaged, learning_rate
+from posvc.training.schedule import drawn_share, epoch_batches, is_averaged, learning_rate
 
 
 class Trainer:
@@ -38,10 +38,12 @@ class Trainer:
         curves = Curves(self.scratch / "tensorboard", self.objective.metric, self.progress.points)
         bar = ProgressBar(desc=self.objective.stage, initial=self.progress.step, unit="step")
         with closing(curves), bar:
-            if self.objective.stage == "scst" and not self.progress.points:
+            learns = bool(self.optimiser.parameters)  # A zero-shot model is only validated.
+            if (self.objective.stage == "scst" or not learns) and not self.progress.points:
                 curves.add(self._validate(0))  # The model that it starts from is the one to beat.
             self.objective.set_training_mode()
-            while self.progress.epoch < self.settings.max_epochs and not self._out_of_patience:
+            epochs = self.settings.max_epochs if learns else 0
+            while self.progress.epoch < epochs and not self._out_of_patience:
                 self._run_epoch(curves, bar)
         self.model.load_state_dict(self.best)
         self.progress.seconds = time.monotonic() - self._started
@@ -74,7 +76,7 @@ class Trainer:
         settings, progress = self.settings, self.progress
         seed = self.seed, progress.epoch
         batches = epoch_batches(
-            self.objective.epoch_examples(seed),
+            drawn_share(self.objective.epoch_examples(seed), settings.epoch_share, seed),
             settings.batch_size,
             settings.captions_per_video,
             seed,

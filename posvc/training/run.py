@@ -13,7 +13,7 @@ import torch
 from posvc.allocator import keep_freed_memory
 from posvc.inference.examples import tagged_splits
 from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import best_device, read_weights, save_model
+from posvc.inference.folder import best_device, on_checkpoint, read_weights, save_model
 from posvc.models.family import load_family
 from posvc.models.recipe import ModelRecipe, read_recipe
 from posvc.settings.families import ModelSettings, family_file
@@ -55,6 +55,7 @@ def train(
     kind, file = load_family(family), family_file(family)
     settings, source = kind.read_settings(model), file.read_bytes() if file else None
     clips = FeatureStreams(features, kind.reads, cache_bytes=memory // 2)
+    kind = on_checkpoint(kind, clips.streams)
     train_split, val_split = tagged_splits(corpus, tagged, clips, ("train", "val"))
     counted = Vocabulary.load(vocabulary)
     if start_from:

@@ -72,6 +72,17 @@ def epoch_batches(
     return [batches[index] for index in random.permutation(len(batches))]
 
 
+def drawn_share(examples: Examples, share: float | None, seed: Sequence[int]) -> Examples:
+    """Of each clip, at least one caption."""
+    if share is None:
+        return examples
+    random, by_clip = np.random.default_rng([*seed, 2]), {}
+    for clip, captions in examples.by_clip.items():
+        drawn = random.permutation(len(captions))[: max(1, round(share * len(captions)))]
+        by_clip[clip] = [captions[index] for index in drawn]
+    return Examples(by_clip)
+
+
 def _groups(
     examples: Examples, per_video: int, random: np.random.Generator, by_length: bool
 ) -> Iterator[Group]:

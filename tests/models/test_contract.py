@@ -59,7 +59,11 @@ def toy(tmp_path_factory):
     return make_toy(tmp_path_factory.mktemp("toy"))
 
 
-@pytest.fixture(scope="module", params=[*BUILT_IN, "mean-pool"])
+# A pretrained family reads only its own backbone, and has such tests in a folder of its own.
+UNTRAINED = [name for name, code in BUILT_IN.items() if not load_family(code).pretrained_with]
+
+
+@pytest.fixture(scope="module", params=[*UNTRAINED, "mean-pool"])
 def case(request, tmp_path_factory):
     """The family's main experiment with SCST, as config resolves it."""
     name, config = request.param, example_config(tmp_path_factory.mktemp("family"))

@@ -1,0 +1,90 @@
+"""The checkpoint's tokens, renumbered so that posvc's four markers come first."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+
+from posvc.backbones.vision_tower_network import load_processor
+from posvc.errors import PosvcError
+from posvc.models.family import Pretrained
+from posvc.text.tagging import words
+from posvc.text.vocabulary import EOS, PAD, Vocabulary
+
+IMAGE = PAD  # in a prompt, the place of one of the tower's tokens
+_CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)")  # a word of its own in posvc's captions
+
+
+class Tokens:
+    """EOS is the token that ends an answer. The other markers are tokens that no answer holds."""
+
+    def __init__(self, base: Pretrained) -> None:
+        self._processor = processor = load_processor(base.backbone, base.folder)
+        self._tokenizer = processor.tokenizer
+        names = (
+            *(processor.image_token, processor.fake_image_token),
+            *(processor.end_of_utterance_token, "<global-img>"),
+        )
+        known = self._tokenizer.get_vocab()
+        if not (processor.chat_template and all(name in known for name in names)):
+            raise PosvcError(
+                f"{base.folder} lacks a chat template, or one of the tokens {' '.join(names)}. "
+                "It must hold what save_pretrained writes for the processor of an instruct model."
+            )
+        markers = [known[name] for name in names]
+        # By our id, the checkpoint's.
+        self.order = [*markers, *(i for i in range(len(self._tokenizer)) if i not in markers)]
+        self._ours = np.argsort(self.order)
+        self.per_frame: int = processor.image_seq_len
+
+    def encode(self, text: str) -> list[int]:
+        return self._ours[self._tokenizer.encode(text, add_special_tokens=False)].tolist()
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self._tokenizer.decode([self.order[i] for i in ids], skip_special_tokens=True)
+
+    def prompt(self, frames: int, request: str, lead_in: str) -> list[int]:
+        """The checkpoint's own chat format, up to where the caption begins."""
+        content = [*[{"type": "image"}] * frames, {"type": "text", "text": request}]
+        text = self._processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+        )
+        blank = [np.zeros((8, 8, 3), np.uint8)] * frames
+        try:
+            inputs = self._processor(
+                text=f"{text} {lead_in}".rstrip(), images=[blank], add_special_tokens=False
+            )
+        except ValueError as error:
+            raise PosvcError(
+                f"The checkpoint refuses the prompt ({error}). "
+                f"Remove {self._processor.image_token} from `prompt` and `lead_in`."
+            ) from error
+        return self._ours[inputs["input_ids"][0]].tolist()
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Of each token alone. A special one has none."""
+        alone = [[token] for token in self.order]
+        return self._tokenizer.backend_tokenizer.decode_batch(alone, skip_special_tokens=True)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A token that begins a word is named as that word is in the dataset's vocabulary."""
+        return tuple(text[1:] if text.startswith(" ") else f"##{text}" for text in self.texts)
+
+
+@dataclass(frozen=True)
+class SubWords(Vocabulary):
+    """It can spell any word. Its counts of tags and templates remain those of whole words."""
+
+    tokens: Tokens = field(compare=False)
+
+    def encode(self, words: Iterable[str]) -> list[int]:
+        return self.tokens.encode("".join(f" {word}" for word in words))
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        parts = self.tokens.decode(takewhile(lambda i: i != EOS, ids)).split()
+        return [w for part in parts for w in ([part] if _CLITIC.fullmatch(part) else words(part))]

@@ -1,0 +1,103 @@
+"""A random checkpoint of each architecture, with a tokenizer of its own, and a toy dataset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+import transformers as tf
+from tokenizers import ByteLevelBPETokenizer
+
+from posvc.models.family import Pretrained
+from posvc.models.vlm import FAMILY
+from posvc.models.vlm.settings import VlmSettings
+from posvc.settings.backbones import BackboneSettings
+from posvc.settings.video import FeatureRecipe, FrameRequest
+from posvc.store.features import write_feature_set
+from posvc.text.vocabulary import Vocabulary
+from tests.training.toy import FORMS, NOUNS, VERBS, Toy, make_toy
+
+HIDDEN, SIZE, PER_FRAME = 32, 32, 4
+WIDTH = HIDDEN * PER_FRAME
+SETTINGS = VlmSettings("vlm", 3, "Say it.", "It shows", "lora", 8, 0.5, "float32")
+SPECIAL = ["<image>", "<fake_token_around_image>", "<end_of_utterance>", "<global-img>", "<video>"]
+CHAT = (
+    "{% for message in messages %}User:{% for part in message.content %}"
+    "{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}<end_of_utterance>\n"
+    "{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}"
+)
+
+
+def save_checkpoint(folder, kind="SmolVLM", tied=False):
+    """Its tokenizer has "cat" and "dog" whole, and must spell "fox" and "sleeping"."""
+    pieces = ByteLevelBPETokenizer()
+    texts = [f" {form.format(n, v)}" for form in FORMS for n in NOUNS[:2] for v in VERBS[:2]]
+    pieces.train_from_iterator([*texts, *[" art noun verb adj"] * 2], show_progress=False)
+    pieces.add_special_tokens(SPECIAL)
+    folder.mkdir(parents=True, exist_ok=True)
+    pieces.save(str(folder / "tokenizer.json"))
+    tokenizer = tf.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token="<video>"
+    )
+    images = getattr(tf, f"{kind}ImageProcessor")(max_image_size={"longest_edge": SIZE})
+    videos = {"video_processor": tf.SmolVLMVideoProcessor()} if kind == "SmolVLM" else {}
+    processor = getattr(tf, f"{kind}Processor")(
+        images, tokenizer, **videos, image_seq_len=PER_FRAME, chat_template=CHAT
+    )
+    processor.save_pretrained(folder)
+    layers = {"num_attention_heads": 4, "intermediate_size": 48, "initializer_range": 0.2}
+    text = {"hidden_size": HIDDEN, "num_hidden_layers": 2, "num_key_value_heads": 2}
+    vision = {"hidden_size": 16, "num_hidden_layers": 1, "patch_size": 8, "image_size": SIZE}
+    config = getattr(tf, f"{kind}Config")(
+        text_config={"model_type": "llama", "vocab_size": len(tokenizer), **layers, **text},
+        vision_config=layers | vision,
+        scale_factor=2,
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=None,
+        tie_word_embeddings=tied,
+    )
+    torch.manual_seed(0)
+    model = tf.AutoModelForImageTextToText.from_config(config)
+    torch.nn.init.constant_(model.model.text_model.norm.weight, 2.5)  # lets LoRA make it sure
+    model.save_pretrained(folder)
+    return BackboneSettings("vision_tower", "tiny/vlm", str(folder), size=SIZE)
+
+
+def build(backbone, **changes):
+    """The model in evaluation mode, and its vocabulary. What can be trained is stirred."""
+    family = FAMILY.on(Pretrained(backbone, backbone.weights_path))
+    settings = replace(SETTINGS, **changes)
+    vocabulary = family.tokenizer(settings, Vocabulary((), {}, {}))
+    torch.manual_seed(0)
+    model = family.build(settings, [WIDTH], len(vocabulary)).eval()
+    for name, parameter in model.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(parameter, std=0.2)
+    return model, vocabulary
+
+
+@dataclass(frozen=True)
+class VlmToy(Toy):
+    @property
+    def features(self):
+        return [self.folder / "tower" / "index.json"]
+
+
+def make_vlm_toy(folder, backbone):
+    """A frame's first token tells the noun, and its second the verb."""
+    from posvc.backbones.load import load_backbone
+    from posvc.datasets.corpus import read_corpus
+
+    random, toy = np.random.default_rng(0), VlmToy(make_toy(folder).folder)
+    signs = dict(zip((*NOUNS, *VERBS), random.normal(0, 0.3, (6, HIDDEN)), strict=True))
+    sequences = {}
+    for clip in read_corpus(toy.corpus):
+        noun, verb, copy = clip.id.split("-")
+        frame = np.concatenate([signs[noun], signs[verb]] * 2)
+        sequences[clip.id] = frame + random.normal(0, 0.01, (2 + int(copy) % 2, WIDTH))
+    frames = FrameRequest("rgb", 64, count=3)
+    recipe = FeatureRecipe("tower", backbone, 3, 2, "float32", frames, None)
+    weights = load_backbone(backbone, "float32").weights_name
+    producer = {"weights": weights, "precision": "float32", "flow_backend": None}
+    maps = dict.fromkeys(sequences, np.zeros((HIDDEN, 2, 2)))
+    write_feature_set(toy.features[0].parent, sequences, maps, recipe, producer)
+    return toy
