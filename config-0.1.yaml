@@ -27,3 +27,6 @@ presets:
           agreement: null
       asgn:
         xe: {<<: *light, learning_rate: 4.0e-3, max_epochs: 6}
+experiment_definitions:
+  gfn-control:
+    architecture: {asked_share: null, tag_bias: null, contrast: null}

@@ -301,7 +301,9 @@ families: {}
 experiment_definitions:
   gfn: {model: gfn, streams: [content, motion]}
   gfn-rl: {like: gfn, scst: true}
-  gfn-control: {like: gfn, architecture: {guidance: control}}
+  gfn-control: # see docs/control.md
+    like: gfn
+    architecture: {guidance: control, asked_share: 0.5, tag_bias: true, contrast: 0.7}
   gfn-c3d-m: {like: gfn, streams: [c3d, motion]}
   gfn-i3d-m: {like: gfn, streams: [i3d, motion]}
   gfn-ir-c3d: {like: gfn, streams: [content, c3d]}

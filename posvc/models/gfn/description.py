@@ -16,6 +16,7 @@ from posvc.text.tagsets import GFN_TAGS
 ANY_TAG = len(GFN_TAGS)  # stands at every position when no template is asked for
 TAGS_IN_VIEW = 3  # "a" or "an", "talks" or "is talking": a word depends on the tags after it
 TIED_GAIN = 4.0  # an output layer's weights are too faint for inputs
+BIAS_GAIN = 5.0  # Adam moves a weight by about the learning rate a step, too slowly for a logit
 
 
 class Guide(NamedTuple):
@@ -63,6 +64,9 @@ class DescriptionGenerator(nn.Module):
             nn.init.normal_(self.embed.weight, std=0.3)
         self.gating = Gating(embedding, psi_size, settings.gate_dropout) if psi_size else None
         self.cues = TagCues(embedding, size) if settings.guidance == "control" else None
+        self.tag_bias = None
+        if self.cues is not None and settings.tag_bias:
+            self.tag_bias = nn.Parameter(torch.zeros(ANY_TAG + 1, vocabulary_size))
         self.first_state = nn.Linear(size, 4 * size)
         self.gist = nn.Linear(size, embedding + size) if settings.shortcuts else None
         self.first = nn.LSTM(embedding + psi_size, size)
@@ -161,4 +165,7 @@ class DescriptionGenerator(nn.Module):
         hidden = self.dropout(hidden)
         if self.cues is not None:
             hidden = hidden + self.cues.for_output(view)
-        return self.output(hidden)
+        logits = self.output(hidden)
+        if self.tag_bias is None:
+            return logits
+        return logits + nn.functional.embedding(view[..., 0], BIAS_GAIN * self.tag_bias)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from posvc.models.batch import Captions, Videos, padded
 from posvc.models.gfn.attention import AttentionMemory
+from posvc.models.gfn.contrast import ContrastDecoder
 from posvc.models.gfn.description import ANY_TAG, DescriptionGenerator, Guide
 from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.pos import END, PosGenerator
@@ -22,8 +23,8 @@ from posvc.models.interface import (
 )
 from posvc.text.tagsets import GFN_TAGS
 
-# Of a control model's training captions, those that go without their tags. Obedience is learnt
-# quickly, and captioning unasked is not.
+# Of a control model's training captions, those that go without their tags, unless its settings
+# give an `asked_share`.
 UNASKED_SHARE = 0.8
 
 
@@ -35,6 +36,8 @@ class Gfn(SyntaxModel):
         settings.check_streams(len(widths))
         self.guidance = settings.guidance
         self.takes_syntax, self.obeys = settings.takes_syntax, self.guidance == "control"
+        self.unasked_share = 1 - settings.asked_share if settings.asked_share else UNASKED_SHARE
+        self.contrast = settings.contrast if self.obeys else None
         if self.guidance != "none":
             self.pos = PosGenerator(settings, widths)
         self.encoder = GatedFusion(widths, settings.hidden_size, settings)
@@ -67,7 +70,11 @@ class Gfn(SyntaxModel):
     @torch.no_grad()
     def decoder(self, videos: Videos, templates: Templates | None = None) -> Decoder:
         values, mask = self.encoder(videos)
-        return self.description.decoder(values, mask, self._guide(videos, templates))
+        decoder = self.description.decoder(values, mask, self._guide(videos, templates))
+        if templates is None or not self.contrast:
+            return decoder
+        unasked = self.description.decoder(values, mask, self._guide(videos, None))
+        return ContrastDecoder(decoder, unasked, self.contrast)
 
     @torch.no_grad()
     def complete(self, videos: Videos, prefixes: Templates) -> list[list[int]]:
@@ -120,7 +127,7 @@ class Gfn(SyntaxModel):
         encoded = self.pos.encode(videos)
         own = self.pos.summarise(encoded, captions.video, tags, captions.lengths)
         predicted = self.pos.plan(encoded).psi[captions.video]
-        share = UNASKED_SHARE if self.training else 0.0
+        share = self.unasked_share if self.training else 0.0
         unasked = torch.rand(len(tags), 1, device=tags.device) < share
         return Guide(
             torch.where(unasked, predicted, own),

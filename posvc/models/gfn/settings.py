@@ -1,10 +1,10 @@
 """GFN's sizes and ablation switches."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from posvc.errors import PosvcError
-from posvc.settings.base import Count
+from posvc.settings.base import Count, Interval
 from posvc.settings.families import ModelSettings
 from posvc.settings.training import Dropout
 
@@ -30,6 +30,10 @@ class GfnSettings(ModelSettings):
     tied_embeddings: bool | None = None  # the output layer's weights embed the words too
     shortcuts: bool | None = None  # paths around the LSTMs, and from the mean of X to each word
     feature_shortcut: bool | None = None  # a linear path from the backbones' vectors to X
+    # These three count only with `guidance: control`.
+    asked_share: Annotated[float, Interval(gt=0, lt=1)] | None = None  # learnt with their own tags
+    tag_bias: bool | None = None  # each tag has its own learnt bias for each word
+    contrast: Annotated[float, Interval(gt=0, le=10)] | None = None  # see ContrastDecoder
 
     def __post_init__(self) -> None:
         if self.tied_embeddings and self.embedding_size != self.hidden_size:
@@ -40,7 +44,13 @@ class GfnSettings(ModelSettings):
         if self.guidance == "none":
             return None
         return replace(
-            self, hidden_size=self.pos_hidden_size, guidance="predicted", tied_embeddings=None
+            self,
+            hidden_size=self.pos_hidden_size,
+            guidance="predicted",
+            tied_embeddings=None,
+            asked_share=None,
+            tag_bias=None,
+            contrast=None,
         )
 
     @property
