@@ -25,6 +25,7 @@ def test_contrast_weights_each_word_by_how_much_the_template_favours_it():
     assert first_step(contrasted).equal(first_step(plain))
 
 
+@torch.no_grad()
 def test_both_sides_of_the_contrast_follow_the_beam():
     model, clips = make_model(guidance="control", **OPTIONS), make_clips()
 
