@@ -255,7 +255,7 @@ presets:
     search: {method: consensus, samples: 128, temperature: 0.8}
     training: # A small validation split chooses an epoch badly, so the last weights are averaged.
       gfn: &modern_stages
-        pos: {<<: *light_pos, batches: random, epoch_captions: 10}
+        pos: *light_pos
         xe: &modern_xe {<<: *light_xe, average_last: 0.3}
         scst: &modern_scst
           <<: *light_scst
@@ -267,9 +267,7 @@ presets:
           max_epochs: 2
           validate_every: null
           average_last: 0.5
-      asgn:
-        <<: *modern_stages
-        pos: {<<: *light_pos, batches: random, epoch_captions: 10, learning_rate: 4.0e-3}
+      asgn: {<<: *modern_stages, pos: {<<: *light_pos, learning_rate: 4.0e-3}}
       sa-lstm: {xe: *modern_xe, scst: *modern_scst}
 
 # A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.

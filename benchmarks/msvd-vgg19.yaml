@@ -12,6 +12,9 @@ datasets:
     shards: 1
     seeds: 3
     text: {tagger: {type: textblob}, min_count: 3, max_words: 16}
+    training: # as in modern, since 76 clips choose an epoch by chance
+      gfn: &averaged {xe: {average_last: 0.3}}
+      asgn: *averaged
   msvd-vgg19:
     <<: *light
     preset: modern
