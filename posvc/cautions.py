@@ -25,7 +25,8 @@ def few_clips_warning(study: Study, clips: Iterable[Clip]) -> str | None:
         return None
     return (
         f"{study.name} has {count:,} training clips, and {_listed(names)} would learn from nothing "
-        f"else. With fewer than {FEW_CLIPS}, expect captions that ignore the video. {CURE}."
+        f"else. With fewer than {FEW_CLIPS}, expect captions that ignore the video. {CURE}, "
+        "or use the pretrained experiment 'vlm'."
     )
 
 

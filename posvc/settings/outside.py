@@ -79,6 +79,11 @@ def _with_model(
         )
     model = changed(source.model, definition.architecture, f"{where}.architecture")
     model.check_streams(len(source.features))
+    if model.own_steps() != source.model.own_steps():
+        raise PosvcError(
+            f"{source.folder} reads {source.model.own_steps()} frames of a clip, and so will a "
+            f"model that starts from it. Remove that change from {where}.architecture."
+        )
     as_it_is = Experiment(
         name=name,
         family=source.family,

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -136,6 +136,15 @@ def test_features_are_known_by_their_weights_and_not_by_where_those_lie():
         return feature_kind(stream(backbone, weights=f"{backbone.model} (sha256:{checksum})"))
 
     assert kind("here", "aa") == kind("/there", "aa") != kind("/there", "bb")
+
+
+def test_a_pretrained_model_is_not_warned_of_and_keeps_its_frames(folder, tmp_path):
+    pretrained = study({"experiments": "vlm"})
+    assert few_clips_warning(pretrained, []) is None
+    edit(tmp_path / "model" / "recipe.json", ["settings"], asdict(pretrained.models["vlm"].model))
+    assert study(selecting(m={"like": "vlm", "start_from": folder})).models["m"].family == "vlm"
+    with pytest.raises(PosvcError, match="frames of a clip"):
+        study(selecting(m={"start_from": folder, "architecture": {"frames": 63}}))
 
 
 def test_few_clips_warn_only_of_training_from_nothing(folder):
