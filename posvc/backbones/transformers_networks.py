@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 
 from posvc.backbones.base import Backbone, Encoded, Window, fixed_windows
 from posvc.backbones.checkpoints import refuse_misfit
@@ -32,6 +32,15 @@ def _naming_a_misfit() -> Iterator[None]:
         ) from error
 
 
+def _tokens_first(attention: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """PyTorch transposes the batch, and then projects a token at a time unless it is contiguous.
+
+    In SigLIP's pooler, on a CPU in bfloat16, that takes a fifth of the whole network's time.
+    """
+    laid_out = {id(x): x.transpose(0, 1).contiguous().transpose(0, 1) for x in inputs[:3]}
+    return tuple(laid_out.get(id(x), x) for x in inputs)
+
+
 class ImageEncoder(Backbone):
     """The vector is the trained pooler's, or else the class token, or else the patches' mean."""
 
@@ -41,6 +50,11 @@ class ImageEncoder(Backbone):
 
     def preprocess(self, frames: Sequence[np.ndarray]) -> Tensor:
         return self._process(frames[0])["pixel_values"][0]
+
+    def speed_up(self) -> None:
+        for module in self.modules():
+            if isinstance(module, nn.MultiheadAttention) and module.batch_first:
+                module.register_forward_pre_hook(_tokens_first)
 
     @_naming_a_misfit()
     def forward(self, batch: Tensor) -> Encoded:
