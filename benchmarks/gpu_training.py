@@ -81,15 +81,16 @@ def time_gfn(try_compiling: bool) -> None:
     model = Gfn(gfn_training.PAPER, gfn_training.WIDTHS, size).to(CUDA)
     videos = gfn_training.random_videos(BATCH_SIZE // CAPTIONS_PER_VIDEO)
     batches, plain = batches_for(model, videos, size, gfn_training.one_video_a_caption)
-    ours = epoch(model, our_loss, batches)
+    graphed = copy.deepcopy(model).to(CUDA)
+    graphed.use_cuda_graphs()
+    eager, ours = epoch(model, our_loss, batches), epoch(graphed, our_loss, batches)
     report("GFN over stepwise", epoch(model, gfn_training.stepwise_loss, plain), ours)
+    report("GFN, CUDA graphs over eager", eager, ours)
     if try_compiling:
         compiled = copy.deepcopy(model).to(CUDA)
         layer = compiled.description.second
         layer.step = torch.compile(layer.step, dynamic=True)  # type: ignore[method-assign]
-        report(
-            "GFN, its attention step compiled over eager", ours, epoch(compiled, our_loss, batches)
-        )
+        report("GFN, its attention compiled over eager", eager, epoch(compiled, our_loss, batches))
 
 
 def time_asgn(try_compiling: bool) -> None:

@@ -1,10 +1,6 @@
-"""Sentence a batch of features with a model or an ensemble, in the syntax that is asked for."""
+"""Caption a batch of features, or a whole split."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -13,40 +9,13 @@ from torch import Tensor
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
-from posvc.inference.consensus import consensus_caption, word_rarity
 from posvc.inference.folder import load_models
 from posvc.inference.request import UNASKED, Request
-from posvc.inference.templates import StrictDecoder, likely_templates, tag_shares
+from posvc.inference.writer import Sentence, Writer, controllable, tag_ids
 from posvc.models.batch import Captions, Videos
-from posvc.models.interface import CaptionModel, Decoder, SyntaxModel
-from posvc.search.beam import Found, scored_captions
-from posvc.search.ensemble import Ensemble
-from posvc.search.including import Required, captions_including
-from posvc.search.simple import NOT_FINITE
+from posvc.models.interface import CaptionModel
 from posvc.settings.search import SearchSettings
-from posvc.text.tagsets import GFN_TAGS
 from posvc.text.vocabulary import Vocabulary
-
-Tags = tuple[str, ...]
-
-COMMON_TEMPLATES = 10
-SPARE_TEMPLATES = 5  # for diverse captions, since two templates can lead to the same words
-NO_ROOM = (
-    "No caption has room for the words to include. "
-    "Include fewer, or with --strict, ask for tags that they were seen under."
-)
-
-
-@dataclass(frozen=True)
-class Sentence:
-    words: tuple[str, ...]
-    pos: Tags
-    templated: bool  # written under `pos`, which is otherwise the model's own prediction
-    score: float = field(default=math.nan, compare=False)  # the logarithm of its probability
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.words)
 
 
 def caption_split(
@@ -60,6 +29,8 @@ def caption_split(
     """Write COCO results, with the tags that guided each caption as `pos`."""
     members = load_models(models, trust_code=True)
     networks, first = [member.model for member in members], members[0]
+    if first.device.type == "cuda" and len(networks) == 1:
+        first.model.use_cuda_graphs()
     source = first.open_features(features)
     clips = source.present(clips, split)
     results = [
@@ -107,197 +78,7 @@ def trace_caption(
     """What the model did at each word of one video's caption: named tensors (L, ...)."""
     written = Captions.of([0], [vocabulary.encode(caption.words)]).to(video.streams[0].device)
     if caption.templated:
-        trace = _controllable(model).trace(video, written, [_ids(caption.pos)])
+        trace = controllable(model).trace(video, written, [tag_ids(caption.pos)])
     else:
         trace = model.trace(video, written)
     return {name: values[0] for name, values in trace.items()}
-
-
-@dataclass(frozen=True)
-class Writer:
-    """Writes one caption per video. In an ensemble, the first model plans the tags for all."""
-
-    models: Sequence[CaptionModel]
-    vocabulary: Vocabulary
-    videos: Videos
-    search: SearchSettings
-
-    @cached_property
-    def unasked(self) -> list[Sentence]:
-        """Under beam search, models that obey and are quick also try the commonest templates."""
-        slow = any(isinstance(model, SyntaxModel) and model.slow_search for model in self.models)
-        if self.search.method == "consensus" or slow or not all(map(_obeys, self.models)):
-            return self.free
-        chosen = self.likeliest([self.free, *self.common.values()])
-        scores = self._scores([self.vocabulary.encode(caption.words) for caption in chosen])
-        return [replace(each, score=score) for each, score in zip(chosen, scores, strict=True)]
-
-    @cached_property
-    def free(self) -> list[Sentence]:
-        """From one search, under no template."""
-        consensus = self.search.method == "consensus"
-        found = self._sentences(self._consensus(), None) if consensus else self.best(1)
-        return [caption for (caption,) in found]
-
-    @cached_property
-    def common(self) -> dict[Tags, list[Sentence]]:
-        """Under each of the commonest training templates."""
-        templates = commonest_templates(self.vocabulary, self.search.max_words)
-        return {tags: self.following([tags] * len(self.videos), False) for tags in templates}
-
-    def likeliest(self, drafts: Sequence[Sequence[Sentence]]) -> list[Sentence]:
-        """Each draft has a caption for each video."""
-        best = torch.stack([self._mean_log_prob(draft) for draft in drafts]).argmax(0)
-        return [drafts[draft][video] for video, draft in enumerate(best.tolist())]
-
-    def templates(self, request: Request) -> list[Tags]:
-        """Each video's whole template."""
-        if request.whole:
-            return [request.tags] * len(self.videos)
-        if request.tags:
-            return self.complete([request.tags] * len(self.videos))
-        _controllable(self.models[0])
-        templates = [caption.pos[: self.search.max_words] for caption in self.unasked]
-        for edit in request.edits:
-            templates = self.complete([edit.prefix(template) for template in templates])
-        return templates
-
-    def complete(self, prefixes: Sequence[Tags]) -> list[Tags]:
-        planner = _controllable(self.models[0])
-        plans = planner.complete(self.videos, [_ids(prefix) for prefix in prefixes])
-        return [_names(planner, plan[: self.search.max_words]) for plan in plans]
-
-    def following(self, templates: Sequence[Tags], strict: bool) -> list[Sentence]:
-        return [caption for (caption,) in self.best(1, templates, strict)]
-
-    def best(
-        self,
-        count: int,
-        templates: Sequence[Tags] | None = None,
-        strict: bool = False,
-        include: Sequence[Sequence[str]] = (),
-    ) -> list[list[Sentence]]:
-        """By beam search, up to `count` different captions of each video, the likeliest first."""
-        decoder = self._guided(templates, strict) if templates else self._decoder(self.videos)
-        width, limit = self.search.beam, self.search.max_words
-        spare = count if count == 1 else 2 * count  # since sub-words spell a text in many ways
-        if include:
-            required = Required(self.vocabulary, include)
-            found = captions_including(decoder, required, width, limit, spare)
-        else:
-            found = scored_captions(decoder, width, limit, spare)
-        if not all(found):
-            raise PosvcError(NO_ROOM if include else NOT_FINITE)
-        return [_distinct(each)[:count] for each in self._sentences(found, templates)]
-
-    def has_words_for(self, templates: Sequence[Tags]) -> bool:
-        """Whether strict decoding can follow them all."""
-        return bool(self._shares[_ids(tuple(set().union(*templates)))].any(1).all())
-
-    def diverse(self, prefix: Tags, count: int) -> list[list[Sentence]]:
-        """Decode strictly under each video's likeliest templates, until enough captions differ."""
-        planner, usable = _controllable(self.models[0]), self._shares.any(1)
-        tried, limit = count + SPARE_TEMPLATES, self.search.max_words
-        ranked = likely_templates(planner, self.videos, _ids(prefix), usable, tried, limit)
-        kept: list[dict[str, Sentence]] = [{} for _ in ranked]
-        for rank in range(tried):
-            templates = [_names(planner, found[rank % len(found)]) for found in ranked]
-            for captions, caption in zip(kept, self.following(templates, True), strict=True):
-                captions.setdefault(caption.text, caption)
-            if min(map(len, kept)) == count:
-                break
-        return [list(captions.values())[:count] for captions in kept]
-
-    @cached_property
-    def _shares(self) -> Tensor:
-        return tag_shares(self.vocabulary)
-
-    def _decoder(self, videos: Videos) -> Decoder:
-        return Ensemble([model.decoder(videos) for model in self.models])
-
-    def _guided(self, templates: Sequence[Tags], strict: bool) -> Decoder:
-        tags = [_ids(template) for template in templates]
-        decoder = Ensemble([_controllable(each).decoder(self.videos, tags) for each in self.models])
-        return StrictDecoder(decoder, self._shares, tags) if strict else decoder
-
-    def _consensus(self) -> list[list[Found]]:
-        """A video at a time, since a batch rounds differently, and that could change a draw."""
-        rarity = word_rarity(self.vocabulary)
-        decoders = (self._decoder(self.videos.alone(row)) for row in range(len(self.videos)))
-        ids = [consensus_caption(each, self.vocabulary, rarity, self.search) for each in decoders]
-        return [[Found(*pair)] for pair in zip(ids, self._scores(ids), strict=True)]
-
-    def _sentences(
-        self, found: Sequence[Sequence[Found]], templates: Sequence[Tags] | None
-    ) -> list[list[Sentence]]:
-        rows = [row for row, captions in enumerate(found) for _ in captions]
-        flat = [caption for captions in found for caption in captions]
-        if templates:
-            tags = [templates[row] for row in rows]
-        else:
-            own = self._own_tags(rows, [caption.ids for caption in flat])
-            tags = [_names(self.models[0], each) for each in own]
-        sentences: list[list[Sentence]] = [[] for _ in found]
-        for row, (ids, score), pos in zip(rows, flat, tags, strict=True):
-            words = tuple(self.vocabulary.decode(ids))
-            sentences[row].append(Sentence(words, pos, bool(templates), score))
-        return sentences
-
-    def _scores(self, ids: Sequence[Sequence[int]]) -> list[float]:
-        """Of one caption for each video, as an unasked beam search would score it."""
-        written, log_probs = self._log_probs(ids)
-        together = log_probs.logsumexp(0) - math.log(len(self.models))
-        return (together * written.mask).sum(1).tolist()
-
-    def _mean_log_prob(self, captions: Sequence[Sentence]) -> Tensor:
-        """(V,) per word, with no template given, so that captions of any syntax compare."""
-        written, log_probs = self._log_probs([self.vocabulary.encode(c.words) for c in captions])
-        return log_probs.mean(0).sum(1) / written.lengths
-
-    def _log_probs(self, ids: Sequence[Sequence[int]]) -> tuple[Captions, Tensor]:
-        """Of one caption for each video, by each model and for each id: (models, V, L)."""
-        written = Captions.of(range(len(ids)), ids).to(self.videos.streams[0].device)
-        each = [model.word_log_probs(self.videos, written) for model in self.models]
-        return written, torch.stack(each)
-
-    def _own_tags(self, rows: list[int], found: list[list[int]]) -> list[list[int]]:
-        model = self.models[0]
-        if _obeys(model):
-            # Unasked, it is bound to no plan. Edits should start from the tags of what it wrote.
-            written_words = map(self.vocabulary.decode, found)
-            return [_ids(tuple(map(self.vocabulary.usual_tag, words))) for words in written_words]
-        written = Captions.of(rows, found).to(self.videos.streams[0].device)
-        return model.predicted_tags(self.videos, written)
-
-
-def commonest_templates(vocabulary: Vocabulary, max_words: int) -> list[Tags]:
-    fitting = (tags for tags in vocabulary.templates if len(tags) <= max_words)
-    return list(islice(fitting, COMMON_TEMPLATES))
-
-
-def _distinct(captions: Sequence[Sentence]) -> list[Sentence]:
-    first: dict[str, Sentence] = {}
-    for caption in captions:
-        first.setdefault(caption.text, caption)
-    return list(first.values())
-
-
-def _obeys(model: CaptionModel) -> bool:
-    return isinstance(model, SyntaxModel) and model.obeys
-
-
-def _controllable(model: CaptionModel) -> SyntaxModel:
-    if not (isinstance(model, SyntaxModel) and model.takes_syntax):
-        raise PosvcError(
-            "Only a model that plans or reads tags can be asked for a syntax. "
-            "Use the model of an experiment such as gfn-control, or ask for none."
-        )
-    return model
-
-
-def _ids(tags: Tags) -> list[int]:
-    return [GFN_TAGS.index(tag) for tag in tags]
-
-
-def _names(model: CaptionModel, tags: Sequence[int]) -> Tags:
-    return tuple(model.tags.names[tag] for tag in tags) if model.tags else ()

@@ -13,7 +13,6 @@ import torch
 from posvc.datasets.clips import Split
 from posvc.datasets.corpus import read_corpus
 from posvc.files import digest
-from posvc.inference.captions import Sentence, Tags, Writer, commonest_templates
 from posvc.inference.control_results import (
     ControlResults,
     ControlRow,
@@ -25,6 +24,7 @@ from posvc.inference.control_scores import Scorer, distinct_share, mean_row
 from posvc.inference.edits import EDITS
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import TrainedModel, load_models
+from posvc.inference.writer import Sentence, Tags, Writer, commonest_templates
 from posvc.models.interface import SyntaxModel
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings

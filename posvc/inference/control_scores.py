@@ -7,9 +7,9 @@ from statistics import fmean
 import numpy as np
 from nltk.metrics import edit_distance
 
-from posvc.inference.captions import Sentence
 from posvc.inference.control_results import ControlRow, EditedCaption, RowKind
 from posvc.inference.edits import EDITS, kept_share
+from posvc.inference.writer import Sentence
 from posvc.metrics.cider import CiderD
 from posvc.text.tagged import TaggedCaption
 from posvc.text.taggers import Tagger

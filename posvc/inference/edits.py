@@ -7,8 +7,8 @@ from typing import NamedTuple
 from nltk.stem import PorterStemmer
 from textblob.en.inflect import singularize
 
-from posvc.inference.captions import Tags
 from posvc.inference.request import Edit
+from posvc.inference.writer import Tags
 from posvc.text.tagged import TaggedCaption
 
 _CONTENT = ("NOUN", "PROPN", "VERB", "ADJ")  # universal tags, which set "is" apart as AUX

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from posvc.files import write_versioned
-from posvc.inference.captions import Sentence, caption_videos, trace_caption
+from posvc.inference.captions import caption_videos, trace_caption
 from posvc.inference.folder import TrainedModel, load_models
+from posvc.inference.writer import Sentence
 from posvc.models.batch import Videos
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings

@@ -7,12 +7,13 @@ all of them, W words in the vocabulary.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from posvc.models.batch import Captions, Videos
+from posvc.models.graphs import Playback
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import BOS
 
@@ -72,6 +73,7 @@ class ModelDecoder:
     context: Tensors  # each (V, ...): fixed, and shared by a video's hypotheses
     state: Tensors  # each (V, K, ...), with K = 1 at first
     position: int = 0
+    playback: Playback | None = None  # for an `advance` that never waits for the device
 
     @property
     def start(self) -> Tensor:
@@ -89,6 +91,26 @@ class ModelDecoder:
     def branch(self, parents: Tensor) -> None:
         videos = torch.arange(len(parents), device=parents.device)[:, None]
         self.state = tuple(part[videos, parents] for part in self.state)
+
+
+def looped(
+    decoder: Decoder, loop: Callable[..., Tensors], *tensors: Tensor, **settings: Any
+) -> Tensors:
+    """`loop(decoder, fixed, *tensors, **settings)`, as one CUDA graph if the decoder has them.
+
+    With `fixed`, the loop must keep every row to the last word. All tensors are (V, ...).
+    """
+    if not (isinstance(decoder, ModelDecoder) and decoder.playback and decoder.playback.works):
+        return loop(decoder, False, *tensors, **settings)
+    advance, position = decoder.advance, decoder.position
+    states, others = len(decoder.context), len(decoder.context) + len(decoder.state)
+
+    def whole(*inputs: Tensor) -> Tensors:
+        fresh = ModelDecoder(advance, inputs[:states], inputs[states:others], position)
+        return loop(fresh, True, *inputs[others:], **settings)
+
+    name = advance, position, loop, *settings.items()
+    return decoder.playback(name, whole, *decoder.context, *decoder.state, *tensors)
 
 
 class CaptionModel(nn.Module, ABC):
@@ -124,7 +146,7 @@ class CaptionModel(nn.Module, ABC):
         return [[] for _ in captions.video]
 
     def use_cuda_graphs(self) -> None:
-        """Called before training on a GPU, for a model that gains from them."""
+        """Called before a split is trained on or captioned on a GPU, if a model gains by them."""
 
     def pos_modules(self) -> Sequence[str]:
         """The names of the child modules that the POS stage trains and hands on."""
@@ -229,9 +251,15 @@ class SyntaxModel(CaptionModel):
 def scheduled_inputs(decoder: Decoder, captions: Captions, share: float) -> Tensor:
     """`captions.previous`, with `share` of the words drawn from `decoder` (one video a caption)."""
     inputs = captions.previous
+    shares = torch.full((len(inputs),), share, device=inputs.device)
+    return looped(decoder, _with_drawn_words, inputs, shares)[0]
+
+
+def _with_drawn_words(decoder: Decoder, fixed: bool, inputs: Tensor, shares: Tensor) -> Tensors:
+    inputs = inputs.clone()
     for position in range(1, inputs.shape[1]):
         probabilities = decoder.step(inputs[:, position - 1, None])[:, 0].exp()
         drawn = torch.multinomial(probabilities, 1)[:, 0]
-        swap = torch.rand(len(inputs), device=inputs.device) < share
+        swap = torch.rand_like(shares) < shares
         inputs[:, position] = torch.where(swap, drawn, inputs[:, position])
-    return inputs
+    return (inputs,)

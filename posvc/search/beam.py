@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.models.interface import Decoder
+from posvc.models.interface import Decoder, Tensors, looped
 from posvc.search.simple import NOT_FINITE, ban_markers
 from posvc.text.vocabulary import EOS
 
@@ -34,9 +34,15 @@ def best_captions(
     return [[caption.ids for caption in captions] for captions in found]
 
 
-@torch.no_grad()
 def scored_captions(decoder: Decoder, width: int, max_words: int, count: int) -> list[list[Found]]:
-    """Up to `count` captions for each video, the likeliest first.
+    """Up to `count` captions for each video, the likeliest first."""
+    found = looped(decoder, _search, width=width, max_words=max_words, count=count)
+    return _Finished(*found).captions()
+
+
+@torch.no_grad()
+def _search(decoder: Decoder, fixed: bool, width: int, max_words: int, count: int) -> Tensors:
+    """The scores and words of `_Finished`.
 
     Each step keeps the `width` best extensions, and sets aside those that end. Scores only fall,
     so a video leaves the batch once none of its unfinished captions can beat those that it has.
@@ -57,14 +63,16 @@ def scored_captions(decoder: Decoder, width: int, max_words: int, count: int) ->
         ended = previous == EOS
         to_beat = finished.add(videos, scores.masked_fill(~ended, -torch.inf), words)
         scores = scores.masked_fill(ended, -torch.inf)
+        decoder.branch(parents)
+        if fixed:
+            continue
         going = (scores.amax(1) > to_beat).nonzero()[:, 0]
         if not len(going):
             break
-        decoder.branch(parents)
         if len(going) < len(videos):
             decoder.select(going)
             videos, scores, words, previous = (x[going] for x in (videos, scores, words, previous))
-    return finished.captions()
+    return finished.scores, finished.words
 
 
 def _extend(scores: Tensor, log_probs: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:

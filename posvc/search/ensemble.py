@@ -22,8 +22,6 @@ class Ensemble:
 
     def step(self, previous: Tensor) -> Tensor:
         log_probs = [member.step(previous) for member in self.members]
-        if len(log_probs) == 1:
-            return log_probs[0]
         return torch.stack(log_probs).logsumexp(0) - math.log(len(log_probs))
 
     def select(self, videos: Tensor) -> None:
@@ -33,3 +31,8 @@ class Ensemble:
     def branch(self, parents: Tensor) -> None:
         for member in self.members:
             member.branch(parents)
+
+
+def together(members: Sequence[Decoder]) -> Decoder:
+    """A lone member stays as it is, and so keeps its CUDA graphs."""
+    return members[0] if len(members) == 1 else Ensemble(members)

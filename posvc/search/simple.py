@@ -1,12 +1,10 @@
 """One word at a time, with no second thoughts: greedy search and sampling."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.models.interface import Decoder
+from posvc.models.interface import Decoder, Tensors, looped
 from posvc.text.vocabulary import BOS, EOS, PAD, UNK
 
 NOT_FINITE = (
@@ -17,7 +15,7 @@ NOT_FINITE = (
 
 def greedy(decoder: Decoder, max_words: int) -> list[list[int]]:
     """The word ids of one caption per video, without EOS."""
-    return _write(decoder, max_words, lambda log_probs: log_probs.argmax(-1))
+    return _ids(*looped(decoder, _write, max_words=max_words, temperature=None))
 
 
 def sample(
@@ -26,7 +24,7 @@ def sample(
     """`count` captions of the first video, then of the second, and so on."""
     start = decoder.start
     decoder.select(torch.arange(len(start), device=start.device).repeat_interleave(count))
-    return _write(decoder, max_words, lambda log_probs: _draw(log_probs / temperature))
+    return _ids(*looped(decoder, _write, max_words=max_words, temperature=temperature))
 
 
 @torch.no_grad()
@@ -55,6 +53,10 @@ def sample_at(decoder: Decoder, quantiles: Tensor, temperature: float = 1.0) -> 
         distinct, hypotheses = (hypotheses * size + drawn)[going].unique(return_inverse=True)
         decoder.branch(distinct[None] // size)
         previous = distinct[None] % size
+    return _ids(words)
+
+
+def _ids(words: Tensor) -> list[list[int]]:
     return [row[: row.index(EOS)] for row in words.tolist()]
 
 
@@ -69,24 +71,28 @@ def _at(cumulative: Tensor, quantiles: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _write(decoder: Decoder, max_words: int, choose: Callable[[Tensor], Tensor]) -> list[list[int]]:
+def _write(decoder: Decoder, fixed: bool, max_words: int, temperature: float | None) -> Tensors:
+    """Words (V, max_words + 1), each row with an EOS. With no temperature, the likeliest."""
     previous = decoder.start
     words = previous.new_full((len(previous), max_words + 1), EOS)
     rows = torch.arange(len(previous), device=previous.device)  # those still being written
     for position in range(max_words):
-        previous = choose(ban_markers(decoder.step(previous), position))  # (rows, 1)
+        log_probs = ban_markers(decoder.step(previous), position)  # (rows, 1, W)
+        previous = log_probs.argmax(-1) if temperature is None else _draw(log_probs / temperature)
         words[rows, position] = previous[:, 0]
+        if fixed:
+            continue
         going = (previous[:, 0] != EOS).nonzero()[:, 0]
         if not len(going):
             break
         if len(going) < len(rows):
             decoder.select(going)
             rows, previous = rows[going], previous[going]
-    return [row[: row.index(EOS)] for row in words.tolist()]
+    return (words,)
 
 
 def ban_markers(log_probs: Tensor, position: int) -> Tensor:
     """Rule out, in place, markers and an empty caption. The rest keeps its probability."""
     for marker in (PAD, BOS, UNK) if position else (PAD, BOS, UNK, EOS):
-        log_probs[..., marker] = -torch.inf
+        log_probs[..., marker].fill_(-torch.inf)
     return log_probs

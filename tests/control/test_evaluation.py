@@ -4,11 +4,11 @@ import pytest
 from pycocoevalcap.cider.cider import Cider
 
 from posvc.inference import control as evaluation
-from posvc.inference.captions import Sentence
 from posvc.inference.control import evaluate_control, held_out
 from posvc.inference.control_results import read_control
 from posvc.inference.control_scores import Scorer
 from posvc.inference.edits import EDITS, kept_share
+from posvc.inference.writer import Sentence
 from posvc.models.gfn.model import Gfn
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings

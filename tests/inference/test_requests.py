@@ -11,7 +11,7 @@ import typer
 from posvc import Captioner, PosvcError
 from posvc.cli.caption import caption
 from posvc.extraction.single import Extractor
-from posvc.inference.captions import Sentence
+from posvc.inference.writer import Sentence
 from tests.inference.folders import make_folder, stream
 from tests.training.toy import GFN
 from tests.video.films import cards, encode, shots

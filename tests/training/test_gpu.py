@@ -1,5 +1,6 @@
 import copy
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ import torch
 from posvc.inference.features import FeatureStreams
 from posvc.inference.folder import read_weights
 from posvc.models.batch import Captions
+from posvc.search.beam import beam_search
+from posvc.search.simple import greedy
 from posvc.training import checkpoint
 from posvc.training.loop import Trainer
 from tests.training.toy import (
@@ -20,7 +23,7 @@ from tests.training.toy import (
     stages_of,
 )
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error:A CUDA graph failed")]
 
 VARIANTS = {
     **MODELS,
@@ -42,8 +45,7 @@ def test_training_steps_agree_with_the_cpu(toy, name, monkeypatch):
     torch.manual_seed(0)
     model = build_model(replace(VARIANTS[name], dropout=0.0, feature_dropout=0.0), (6, 9), 12)
     on_gpu, cuda = copy.deepcopy(model).cuda(), torch.device("cuda")
-    if name != "gfn":
-        on_gpu.use_cuda_graphs()
+    on_gpu.use_cuda_graphs()
     features = FeatureStreams(toy.features, family_of(VARIANTS[name]).reads)
     # Shapes come back, with other clips, words and weights: a replayed graph must see them all.
     for step, length in enumerate([3, 5, 3, 2, 5]):
@@ -54,6 +56,20 @@ def test_training_steps_agree_with_the_cpu(toy, name, monkeypatch):
         torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
         for weight in (*model.parameters(), *on_gpu.parameters()):
             weight.data.mul_(1.1)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_searches_as_graphs_agree_with_the_cpu(toy, name):
+    torch.manual_seed(0)
+    model = build_model(VARIANTS[name], (6, 9), 12).eval()
+    on_gpu = copy.deepcopy(model).cuda()
+    on_gpu.use_cuda_graphs()
+    features = FeatureStreams(toy.features, family_of(VARIANTS[name]).reads)
+    for step in range(3):
+        videos = features.videos([f"cat-running-{step}", f"dog-eating-{step}"])
+        for search in greedy, partial(beam_search, width=3):
+            found = search(on_gpu.decoder(videos.to(torch.device("cuda"))), max_words=6)
+            assert found == search(model.decoder(videos), max_words=6)
 
 
 @pytest.mark.parametrize("name", MODELS)

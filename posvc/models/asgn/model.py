@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from posvc.models.asgn.describer import Describer
 from posvc.models.asgn.diagnosis import diagnostics
 from posvc.models.asgn.encoder import TAGS, Gist, PosModules
-from posvc.models.asgn.graphs import Replay
 from posvc.models.asgn.guider import Guider
 from posvc.models.asgn.recurrent import SteppingLstm
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
+from posvc.models.graphs import Playback, Replay
 from posvc.models.interface import (
     CaptionModel,
     Diagnostic,
@@ -72,9 +72,10 @@ class Asgn(CaptionModel):
         self.classify.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
         self.gist = Gist(settings, widths) if settings.shortcuts else None
         self._replay: Replay | None = None
+        self._playback: Playback | None = None
 
     def use_cuda_graphs(self) -> None:
-        self._replay = Replay(self.describer)
+        self._replay, self._playback = Replay(self.describer), Playback(self)
 
     def pos_modules(self) -> Sequence[str]:
         return () if self.guider is None else ("guider",)
@@ -101,7 +102,7 @@ class Asgn(CaptionModel):
             previous = scheduled_inputs(decoder, captions, sampling)
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, previous)
-        describe = self._replay if self._replay and torch.is_grad_enabled() else self.describer
+        describe = self._replay if self._replay and self._replay.applies else self.describer
         gist = [part[captions.video] for part in self._gist(videos)]
         words = self._read(previous, gist)
         hidden = describe(self.encoder(videos), seating.by_video(tags), seating.by_video(words))
@@ -114,10 +115,10 @@ class Asgn(CaptionModel):
         context, first = self.describer.attention.prepare(maps), self.describer.first_state(maps)
         zeros = (torch.zeros_like(first[0]),) * 2
         context = *context, *self._gist(videos)
-        if self.guider is None:
-            return ModelDecoder(self._advance, context, first + zeros)
-        summary = self.guider.summarise(videos)
-        return ModelDecoder(self._advance, (*context, summary), first + zeros + zeros)
+        state = first + zeros
+        if self.guider is not None:
+            context, state = (*context, self.guider.summarise(videos)), state + zeros
+        return ModelDecoder(self._advance, context, state, playback=self._playback)
 
     def predicted_tags(self, videos: Videos, captions: Captions) -> list[list[int]]:
         if self.guider is None:

@@ -1,5 +1,7 @@
 """The LSTM that attends to the video: the POS generator's, and the decoder's second layer."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -7,6 +9,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.graphs import Replay, filled_up, rounded_up
+
+POSITIONS = 4  # For a CUDA graph, lengths are rounded up to a multiple of this.
 
 
 class AttentionMemory(NamedTuple):
@@ -45,6 +50,22 @@ class Packing:
     def for_lstm(self, packed: Tensor) -> PackedSequence:
         return PackedSequence(packed, self._batch_sizes)
 
+    def to_grid(self, packed: Tensor) -> Tensor:
+        """(M, size) -> (L, N, size) with zeros between, for a loop of fixed shapes."""
+        shape, places = self._grid
+        cells = packed.new_zeros(shape.numel(), packed.shape[1])
+        return cells.index_copy(0, places, packed).unflatten(0, shape)
+
+    def from_grid(self, grid: Tensor) -> Tensor:
+        return grid.flatten(0, 1).index_select(0, self._grid[1])
+
+    @cached_property
+    def _grid(self) -> tuple[torch.Size, Tensor]:
+        """Its shape, with L and N rounded up, and each packed item's place in it."""
+        shape = torch.Size([rounded_up(len(self.sizes), POSITIONS), rounded_up(self.sizes[0])])
+        taken = torch.arange(shape[1]) < self._batch_sizes[:, None]
+        return shape, taken.flatten().nonzero()[:, 0].to(self._places.device)
+
 
 class AttendingLstm(nn.Module):
     """Eq. 5-7, or Eq. 9-10. Its query is its last state, behind a cue from the layer below."""
@@ -57,6 +78,7 @@ class AttendingLstm(nn.Module):
         self.score = nn.Linear(attention_size, 1, bias=False)  # w
         self.cell = nn.LSTMCell(input_size + size, size)
         self.state_dropout = nn.Dropout(settings.state_dropout or 0.0)
+        self.replay: Replay | None = None
 
     def remember(self, values: Tensor, mask: Tensor) -> AttentionMemory:
         padding = torch.zeros_like(mask, dtype=values.dtype).masked_fill(~mask, -torch.inf)
@@ -87,9 +109,30 @@ class AttendingLstm(nn.Module):
         `memory` and the first cue, state and cell (N, ...) come in `packing.order`. Later cues
         are the inputs before, cut to the first cue's size: all of them, or nothing.
         """
+        if self.replay and self.replay.applies:
+            others = map(filled_up, (*memory, cue, hidden, cell))
+            states, weights = map(packing.from_grid, self.replay(packing.to_grid(inputs), *others))
+        else:
+            states, weights = self._unroll(memory, inputs.split(packing.sizes), cue, hidden, cell)
+        return packing.unpack(states), packing.unpack(weights)
+
+    def forward(self, grid: Tensor, *others: Tensor) -> tuple[Tensor, ...]:
+        """`run` with fixed shapes: (L, N, ...) in and out. Then come the memory and the rest."""
+        results = self._unroll(AttentionMemory(*others[:-3]), grid.unbind(), *others[-3:])
+        return tuple(each.unflatten(0, grid.shape[:2]) for each in results)
+
+    def _unroll(
+        self,
+        memory: AttentionMemory,
+        inputs: Sequence[Tensor],
+        cue: Tensor,
+        hidden: Tensor,
+        cell: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """The inputs of each position -> states and weights of all, by time."""
         cue, hidden, cell = cue[:, None], hidden[:, None], cell[:, None]
         states, attention = [], []
-        for step_inputs in inputs[:, None].split(packing.sizes):
+        for step_inputs in (each[:, None] for each in inputs):
             if (left := len(step_inputs)) < len(hidden):
                 memory = AttentionMemory(*(part[:left] for part in memory))
                 cue, hidden, cell = cue[:left], hidden[:left], cell[:left]
@@ -97,4 +140,4 @@ class AttendingLstm(nn.Module):
             cue = step_inputs[..., : cue.shape[-1]]
             states.append(hidden)
             attention.append(weights)
-        return packing.unpack(torch.cat(states)[:, 0]), packing.unpack(torch.cat(attention)[:, 0])
+        return torch.cat(states)[:, 0], torch.cat(attention)[:, 0]

@@ -1,5 +1,6 @@
 """The description generator (Eq. 8-10): two LSTM layers, guided by psi and attending to X."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,7 @@ from posvc.models.batch import Captions
 from posvc.models.gfn.attention import AttendingLstm, AttentionMemory, Packing
 from posvc.models.gfn.fusion import Gating
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.graphs import Playback, Replay, filled_up
 from posvc.models.interface import ModelDecoder, Tensors
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_TAGS
@@ -54,6 +56,29 @@ class TagCues(nn.Module):
         return self.now(view[..., 0])
 
 
+class DroppingLstm(nn.Module):
+    """Runs an LSTM a word at a time, so that its state can be dropped out."""
+
+    def __init__(self, lstm: nn.LSTM, dropout: nn.Dropout) -> None:
+        super().__init__()
+        self.lstm, self.dropout = lstm, dropout
+
+    def step(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, cell = torch.lstm_cell(inputs, (hidden, cell), *self.lstm.parameters())
+        return self.dropout(hidden), cell
+
+    def unroll(self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor) -> list[Tensor]:
+        states = []
+        for words in inputs:
+            hidden, cell = self.step(words, hidden[: len(words)], cell[: len(words)])
+            states.append(hidden)
+        return states
+
+    def forward(self, grid: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
+        """With fixed shapes: (L, N, ...) in and out."""
+        return torch.stack(self.unroll(grid.unbind(), hidden, cell))
+
+
 class DescriptionGenerator(nn.Module):
     def __init__(self, settings: GfnSettings, vocabulary_size: int) -> None:
         super().__init__()
@@ -76,6 +101,17 @@ class DescriptionGenerator(nn.Module):
         self.output = nn.Linear(size, vocabulary_size)
         # Word ids go by frequency, so Zipf's law is a good first guess.
         self.output.bias.data = -torch.arange(1.0, vocabulary_size + 1).log()
+        self._replay: Replay | None = None
+        self._playback: Playback | None = None
+
+    def use_cuda_graphs(self) -> None:
+        self._replay, self.second.replay = Replay(self._stepwise), Replay(self.second)
+        self._playback = Playback(self)
+
+    @property
+    def _stepwise(self) -> DroppingLstm:
+        """Not a child, which would store the first layer's weights twice."""
+        return DroppingLstm(self.first, self.state_dropout)
 
     def forward(
         self, values: Tensor, mask: Tensor, captions: Captions, previous: Tensor, guide: Guide
@@ -103,7 +139,7 @@ class DescriptionGenerator(nn.Module):
     def decoder(self, values: Tensor, mask: Tensor, guide: Guide) -> ModelDecoder:
         state = tuple(part[:, None] for part in self._start(values, mask))
         context = *self.second.remember(values, mask), *guide, self._gist(values, mask)[:, None]
-        return ModelDecoder(self._advance, context, state)
+        return ModelDecoder(self._advance, context, state, playback=self._playback)
 
     def _advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
@@ -114,7 +150,7 @@ class DescriptionGenerator(nn.Module):
         view = tags_in_view(tags, tags.new_full((1,), position))  # (V, 1, TAGS_IN_VIEW)
         inputs = self._inputs(previous, psi[:, None], view, gist).flatten(0, 1)
         last = hidden1.flatten(0, 1), cell1.flatten(0, 1)
-        next1, cell1 = (part.view_as(hidden1) for part in self._step_first(inputs, *last))
+        next1, cell1 = (part.view_as(hidden1) for part in self._stepwise.step(inputs, *last))
         hidden2, cell2, _ = self.second.step(
             AttentionMemory(*memory), next1, hidden1, hidden2, cell2
         )
@@ -125,15 +161,10 @@ class DescriptionGenerator(nn.Module):
         """The first layer's packed states. It needs a loop only if they are dropped out."""
         if not (self.training and self.state_dropout.p):
             return self.first(packing.for_lstm(inputs), (hidden[None], cell[None]))[0].data
-        states = []
-        for words in inputs.split(packing.sizes):
-            hidden, cell = self._step_first(words, hidden[: len(words)], cell[: len(words)])
-            states.append(hidden)
-        return torch.cat(states)
-
-    def _step_first(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, cell = torch.lstm_cell(inputs, (hidden, cell), *self.first.parameters())
-        return self.state_dropout(hidden), cell
+        if self._replay and self._replay.applies:
+            grid = self._replay(packing.to_grid(inputs), filled_up(hidden), filled_up(cell))
+            return packing.from_grid(grid)
+        return torch.cat(self._stepwise.unroll(inputs.split(packing.sizes), hidden, cell))
 
     def _start(self, values: Tensor, mask: Tensor) -> Tensors:
         """The hidden state and the cell of each layer, (V, size)."""

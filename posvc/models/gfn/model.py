@@ -43,6 +43,11 @@ class Gfn(SyntaxModel):
         self.encoder = GatedFusion(widths, settings.hidden_size, settings)
         self.description = DescriptionGenerator(settings, vocabulary_size)
 
+    def use_cuda_graphs(self) -> None:
+        self.description.use_cuda_graphs()
+        if self.guidance != "none":
+            self.pos.use_cuda_graphs()
+
     def pos_modules(self) -> Sequence[str]:
         return () if self.guidance == "none" else ("pos",)
 

@@ -1,6 +1,7 @@
 """The POS sequence generator (Eq. 5-7), which plans a caption's tags and sums them up as psi."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from posvc.models.batch import Videos, shifted
 from posvc.models.gfn.attention import AttendingLstm, AttentionMemory, Packing
 from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.settings import GfnSettings
+from posvc.models.graphs import Playback, Replay
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import GFN_END, GFN_TAGS
 
@@ -41,6 +43,10 @@ class PosGenerator(nn.Module):
         self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, len(GFN_TAGS))
+        self._playback: Playback | None = None
+
+    def use_cuda_graphs(self) -> None:
+        self.lstm.replay, self._playback = Replay(self.lstm), Playback(self)
 
     def encode(self, videos: Videos) -> EncodedVideos:
         values, mask = self.encoder(videos)
@@ -69,15 +75,23 @@ class PosGenerator(nn.Module):
 
     def plan(self, encoded: EncodedVideos, prefixes: Tensor | None = None) -> PredictedTags:
         """The likeliest tag at each step, but where `prefixes` (V, P) is not negative (4.6)."""
-        hidden, cell = encoded.hidden[:, None], encoded.cell[:, None]
+        memory, hidden, cell = encoded
+        forced = hidden[:, :0].long() if prefixes is None else prefixes
+        inputs = forced, hidden[:, None], cell[:, None], *memory
+        if prefixes is None and self._playback and self._playback.works:
+            return PredictedTags(*self._playback("plan", partial(self._plan, True), *inputs))
+        return self._plan(False, *inputs)
+
+    def _plan(
+        self, fixed: bool, forced: Tensor, hidden: Tensor, cell: Tensor, *memory: Tensor
+    ) -> PredictedTags:
         tag = torch.full(hidden.shape[:2], END, device=hidden.device)  # (V, 1)
-        forced = tag[:, :0] if prefixes is None else prefixes
         psi, ended, tags = hidden, torch.zeros_like(tag, dtype=torch.bool), []
         for position in range(LONGEST_PLAN + 1):
-            logits, hidden, cell = self.step(encoded.memory, tag, hidden, cell)
+            logits, hidden, cell = self.step(AttentionMemory(*memory), tag, hidden, cell)
             psi = torch.where(ended[..., None], psi, hidden)
             if position == 0:
-                logits[..., END] = -torch.inf
+                logits[..., END].fill_(-torch.inf)
             tag = logits.argmax(-1)
             if position < forced.shape[1]:
                 tag = torch.where(forced[:, position, None] < 0, tag, forced[:, position, None])
@@ -85,7 +99,7 @@ class PosGenerator(nn.Module):
                 tag = torch.full_like(tag, END)
             ended = ended | (tag == END)
             tags.append(tag.masked_fill(ended, END))
-            if ended.all():
+            if not fixed and ended.all():
                 break
         return PredictedTags(torch.cat(tags, 1), psi[:, 0])
 
