@@ -1,10 +1,8 @@
 """From a stream of clips to their features, with batches that span clips."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,8 +11,7 @@ from torch.nn import functional as F
 
 from posvc.backbones.base import Backbone, Encoded, Window
 from posvc.errors import PosvcError
-
-T = TypeVar("T")
+from posvc.prefetch import prefetch
 
 _IMAGE = 3 * 224 * 224
 # Input values in a batch. A CPU is fastest while activations stay in its cache.
@@ -127,18 +124,6 @@ class Batcher:
             vectors, maps = self.backbone(batch)
         pooled = F.adaptive_avg_pool2d(maps.flatten(0, 1).float(), self.grid)
         return Encoded(vectors.float().cpu(), pooled.unflatten(0, maps.shape[:2]).cpu())
-
-
-def prefetch(items: Iterator[T], ahead: int) -> Iterator[T]:
-    """Yield `items`, none of which may be None. An error arrives in its place in the order."""
-    loader = ThreadPoolExecutor(max_workers=1, thread_name_prefix="posvc-loader")
-    try:
-        coming = deque(loader.submit(next, items, None) for _ in range(ahead))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(loader.submit(next, items, None))
-            yield item
-    finally:
-        loader.shutdown(cancel_futures=True)
 
 
 def _load(backbone: Backbone, clip: ClipFrames | ClipFailure, steps: int) -> Iterator[_Item]:

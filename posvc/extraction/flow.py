@@ -13,7 +13,8 @@ from posvc.extraction.choices import choose_once
 from posvc.extraction.frames import store_tracks
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, Track, stored_tracks
 from posvc.flow import tvl1
-from posvc.flow.backends import backend_problem, preferred_batch, resolve_backend
+from posvc.flow.backends import GPU_BACKENDS, backend_problem, preferred_batch, resolve_backend
+from posvc.prefetch import prefetch
 from posvc.settings.video import FlowSettings
 from posvc.store.flow_codec import ZERO, encode_flow
 from posvc.store.frames import Frame
@@ -72,12 +73,22 @@ class FlowTrack:
             yield from self._flow(islice(frames, len(run) + 1))
 
     def _flow(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        solve = partial(tvl1, backend=self._backend, median=self._median, threads=self._threads)
+        if self._backend in GPU_BACKENDS:
+            # One batch is decoded and another compressed while the GPU solves the one between.
+            flows = prefetch(map(solve, prefetch(self._batches(frames), ahead=1)), ahead=1)
+        else:
+            flows = map(solve, self._batches(frames))
+        for flow in flows:
+            yield from map(encode_flow, flow)
+
+    def _batches(self, frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+        """Each begins with the last frame of the one before."""
         last = next(frames)
         height, width = last.shape
         pairs = preferred_batch(self._backend, height, width, self._threads)
         while batch := list(islice(frames, pairs)):
-            flow = tvl1(np.stack([last, *batch]), self._backend, self._median, self._threads)
-            yield from map(encode_flow, flow)
+            yield np.stack([last, *batch])
             last = batch[-1]
 
 

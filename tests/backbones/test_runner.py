@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from posvc.backbones.base import fixed_windows
-from posvc.backbones.runner import ClipFailure, ClipFrames, extract, prefetch
+from posvc.backbones.runner import ClipFailure, ClipFrames, extract
 from posvc.errors import PosvcError
+from posvc.prefetch import prefetch
 from tests.backbones.helpers import MeanColour, clip_of, features_of
 
 
