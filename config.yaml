@@ -10,6 +10,7 @@ preset: paper # for datasets that name none
 track_code: true # false: changes in posvc's code rerun nothing, as for an upgrade in mid-study
 check_disk: true # false: start even if the frames, flow and features seem not to fit
 use_gpu: true # false: jobs neither ask for a GPU nor use one
+jobs_per_gpu: auto # on one machine. auto: one for each 16 GB of the smallest card, up to 4
 gpu_partition: null # on Slurm, the partition of every job that asks for a GPU
 # What `posvc caption` uses with no --model, and the size of its download. Only this file sets it.
 default_model: {experiment: vlm-zero-shot, gigabytes: 1.0}
@@ -98,7 +99,7 @@ presets:
     steps: {sequence: 30, map: 16} # vectors per clip for GFN; frames in ASGN's map
     grid: 7 # side of ASGN's map
     frames: {fps: 25, short_side: 256, still_short_side: 360}
-    # backend: auto, opencv-cuda, triton, cpu or opencv
+    # backend: auto, triton, opencv-cuda, cpu or opencv
     flow: {backend: auto, median: false, fps: 25, short_side: 256}
     text: {tagger: {type: stanza}, min_count: 1, max_words: 28} # or spacy, textblob
     gfn:

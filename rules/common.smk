@@ -8,7 +8,7 @@ from pathlib import Path
 from posvc import preflight
 from posvc.errors import plain_errors
 from posvc.files import digest
-from posvc.gpus import visible_gpus
+from posvc.gpu_sharing import gpu_places
 from posvc.plan.dataset import Dataset, Plan
 from posvc.plan.fingerprints import Fingerprints, portable
 from posvc.plan.models import ModelQuestions, PredictionQuestions
@@ -42,7 +42,8 @@ THREADS = max(1, min(4, (workflow.resource_settings.cores or 8) // 2))
 # A long job takes one slot and a download takes them all, with priority. So downloads finish, or
 # fail, before any long job starts, yet a new download gives no finished job a new input.
 SLOTS = 100_000
-GPUS = len(visible_gpus()) if workflow.resource_settings.nodes is None else 0
+on_one_machine = workflow.resource_settings.nodes is None
+GPUS = len(gpu_places(plan.config.jobs_per_gpu)) if on_one_machine else 0
 for resource, limit in {"slots": SLOTS, "gpu": GPUS}.items():
     if limit and resource not in workflow.global_resources:
         workflow.register_resource(resource, limit)

@@ -17,7 +17,8 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError, advice
 from posvc.files import digest, hash_file
-from posvc.gpus import gpu_problem, own_gpu
+from posvc.gpu_sharing import own_gpu
+from posvc.gpus import gpu_problem
 from posvc.plan.stamps import write_stamp
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
 
@@ -66,7 +67,7 @@ def running(snakemake: Any) -> Iterator[Job]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     try:
         # The lock waits for a twin that outlived a killed workflow.
-        with FileLock(Path(log).with_suffix(".lock")), own_gpu():
+        with FileLock(Path(log).with_suffix(".lock")), own_gpu(snakemake.config["jobs_per_gpu"]):
             if problem := gpu_problem():
                 raise PosvcError(problem)
             yield Job(snakemake)

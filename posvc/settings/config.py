@@ -16,6 +16,7 @@ from posvc.settings.video import FlowSettings, FrameSettings, Precision
 
 Names = str | tuple[str, ...]  # a list, or names between commas
 Members = Annotated[int, Interval(ge=1, le=100)]  # of an ensemble
+JobsPerGpu = Annotated[int, Interval(ge=1, le=64)]
 StepCount = Annotated[int, Interval(ge=1, le=10_000)]
 
 
@@ -124,6 +125,7 @@ class Config(Settings):
     track_code: bool
     check_disk: bool
     use_gpu: bool
+    jobs_per_gpu: JobsPerGpu | Literal["auto"]
     gpu_partition: str | None
     default_model: DefaultModel
     datasets: dict[str, dict[str, Any]]

@@ -21,6 +21,7 @@ snakemake = SimpleNamespace(
     input=Namedlist(),
     output=Namedlist(fromdict={"note": f"{name}.txt", "stamp": f"{name}.stamp"}),
     resources=Namedlist(fromdict={"gpu": int(gpus), "mem_mb": 2000}),
+    config={"jobs_per_gpu": 2},
     params=Namedlist(), wildcards=Namedlist(), threads=1, log=[f"{name}.log"],
 )
 with running(snakemake) as job:
