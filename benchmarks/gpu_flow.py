@@ -18,7 +18,7 @@ from benchmarks.rendered_frames import moving_texture
 from benchmarks.torch_tvl1 import torch_tvl1
 from posvc.flow import tvl1
 from posvc.flow.backends import backend_problem
-from posvc.flow.gpu.batches import solve
+from posvc.flow.gpu.batches import solve, trusted_depth
 
 # An iteration reads and writes a pixel's flow and duals (6 floats), and reads its data term (3).
 BYTES_PER_PIXEL_ITERATION = 4 * (2 * 6 + 3)
@@ -41,7 +41,10 @@ def main(arguments: Sequence[str] = ()) -> None:
     ours, plain = sum(comparison.ours.seconds), sum(comparison.baseline.seconds)
     print(comparison)
     print(f"  in all {pairs / ours:.0f} pairs/s against {pairs / plain:.0f}: {plain / ours:.1f}x")
-    _report_traffic(clips, pairs)
+    for depth in sorted({1, trusted_depth()}):
+        _report_traffic(clips, pairs, depth)
+    if not backend_problem("opencv-cuda", median=False):
+        _against_opencv_cuda(clips)
 
 
 def _clips(arguments: Sequence[str]) -> list[np.ndarray]:
@@ -65,16 +68,28 @@ def _report_errors(clips: list[np.ndarray]) -> None:
         print(f"  {name} against cpu: {errors.mean():.4f} px mean, worst pair {errors.max():.4f}")
 
 
-def _report_traffic(clips: list[np.ndarray], pairs: int) -> None:
+def _against_opencv_cuda(clips: list[np.ndarray]) -> None:
+    start = clips[0][: CHECKED_PAIRS + 1]
+    error = np.linalg.norm(tvl1(start, "opencv-cuda") - tvl1(start, "cpu"), axis=-1).mean()
+    comparison = Comparison(f"Triton against OpenCV CUDA, which is {error:.3f} px from cpu")
+    for clip in clips:
+        comparison.add_round(partial(tvl1, clip, "opencv-cuda"), partial(tvl1, clip, "triton"))
+    print(comparison)
+
+
+def _report_traffic(clips: list[np.ndarray], pairs: int, depth: int) -> None:
+    """The traffic is what single iterations would need, so leaps may pass 100%."""
     on_device = [torch.tensor(clip, device="cuda") for clip in clips]
+    solve(on_device[0][:2], depth)  # Compiles.
     torch.cuda.reset_peak_memory_stats()
     start = time.perf_counter()
-    work = sum(solve(frames)[1] for frames in on_device)
+    work = sum(solve(frames, depth)[1] for frames in on_device)
     seconds = time.perf_counter() - start
     peak = torch.cuda.max_memory_allocated()
     traffic, ceiling = work * BYTES_PER_PIXEL_ITERATION / seconds, _copy_bandwidth()
     print(
-        f"  without transfers {pairs / seconds:.0f} pairs/s in {peak / 2**30:.1f} GiB; "
+        f"  at most {depth} iterations a pass, without transfers: "
+        f"{pairs / seconds:.0f} pairs/s in {peak / 2**30:.1f} GiB; "
         f"{work / pairs / 1e6:.0f} M pixel-iterations a pair move {traffic / 1e12:.2f} TB/s, "
         f"{traffic / ceiling:.0%} of a plain copy's {ceiling / 1e12:.2f} TB/s"
     )

@@ -16,6 +16,12 @@ def test_agrees_with_the_cpu(shape):
     assert end_point_error(tvl1(frames, "triton"), tvl1(frames, "cpu")) < 0.05
 
 
+def test_leaps_pass_their_own_check():
+    from posvc.flow.gpu import batches
+
+    assert batches.trusted_depth() == batches.DEPTH
+
+
 def test_agrees_with_the_cpu_at_1080p():
     frames = moving_texture(2, 1080, 1920)
     assert end_point_error(tvl1(frames, "triton"), tvl1(frames, "cpu")) < 0.05

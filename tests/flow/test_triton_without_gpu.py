@@ -24,11 +24,13 @@ def run_job(*arguments, interpreter):
     )
 
 
-def test_the_interpreted_kernel_agrees_with_the_cpu_over_two_levels(tmp_path):
+@pytest.mark.parametrize("depth", [pytest.param(1, marks=pytest.mark.slow), 4])
+def test_the_interpreted_kernels_agree_with_the_cpu_over_two_levels(tmp_path, depth):
+    """Some leaps pass the end of a warp here. If they were not undone, flow would be 0.11 off."""
     y, x = np.mgrid[:21, :23]
     frames = np.uint8([texture(x, y, 3).round(), texture(x - 0.3, y + 0.2, 3).round()])
     np.save(tmp_path / "frames.npy", frames)
-    run_job("interpret", tmp_path / "frames.npy", tmp_path / "flows.npy", interpreter=True)
+    run_job("interpret", tmp_path / "frames.npy", tmp_path / "flows.npy", depth, interpreter=True)
     flows = np.load(tmp_path / "flows.npy")
     assert end_point_error(flows, 0) > 0.25
     assert np.abs(flows - tvl1(frames, "cpu")).max() < 0.05
@@ -44,9 +46,18 @@ def test_pairs_split_among_programs_do_not_depend_on_their_batch(tmp_path):
         assert not flows["together"][1].any()  # The still pair.
 
 
+def test_a_leap_equals_its_iterations_one_by_one_in_fewer_passes(tmp_path):
+    run_job("interpret_leaps", tmp_path / "flows.npz", interpreter=True)
+    with np.load(tmp_path / "flows.npz") as found:
+        assert end_point_error(found["flows1"], 0) > 0.25
+        np.testing.assert_allclose(found["flows4"], found["flows1"], atol=1e-4)
+        assert found["work4"] == found["work1"] == 2 * 8 * 15 * 41
+        assert found["passes1"] - found["passes4"] == 2 * 3
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("capability", [70, 80, 90])
-def test_the_kernel_compiles(capability):
+def test_the_kernels_compile(capability):
     run_job("compile_for", capability, interpreter=False)
 
 
