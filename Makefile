@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo test test-slow fuzz lint benchmark rulegraph
+.PHONY: setup demo test test-slow fuzz lint benchmark opencv-cuda rulegraph
 
 setup: $(INSTALLED)
 
@@ -35,6 +35,9 @@ lint: setup
 
 benchmark: setup
 	$(BIN)/python -m benchmarks
+
+opencv-cuda: setup  # needs the CUDA toolkit; see docs/flow.md
+	PYTHON=$(BIN)/python tools/build-opencv-cuda.sh
 
 rulegraph: setup  # needs Graphviz
 	$(BIN)/snakemake --cores 1 --rulegraph dot --config tables=main,control,asgn-figure-3,gfn-2 | dot -Tsvg > docs/rulegraph.svg

@@ -10,8 +10,8 @@ from pathlib import Path
 from posvc.errors import PosvcError
 from posvc.gpus import find_driver, gpu_problem
 
-BACKENDS = ("opencv-cuda", "triton", "cpu", "opencv")  # In the order that `auto` tries them.
-GPU_BACKENDS = ("opencv-cuda", "triton")
+BACKENDS = ("triton", "opencv-cuda", "cpu", "opencv")  # In the order that `auto` tries them.
+GPU_BACKENDS = ("triton", "opencv-cuda")
 TRITON_CAPABILITY = (7, 0)  # Volta
 
 GPU_BATCH_PIXELS = 128 * 340 * 256
@@ -55,9 +55,9 @@ def _best_backend(median: bool) -> str:
     if median or not find_driver():
         return "cpu"
     for name in GPU_BACKENDS:
-        if not (problem := backend_problem(name, median)):
+        if not backend_problem(name, median):
             return name
-    warnings.warn(f"Flow runs on the CPU, since '{name}' cannot: {problem}", stacklevel=1)
+    warnings.warn(f"Flow runs on the CPU, since 'triton' cannot: {_triton_problem()}", stacklevel=1)
     return "cpu"
 
 
@@ -78,8 +78,8 @@ def _opencv_cuda_problem() -> str | None:
     if not hasattr(cv2.cuda, "OpticalFlowDual_TVL1"):
         return (
             f"the OpenCV in {Path(cv2.__file__).parent} was built without CUDA, as all those on "
-            "PyPI and conda-forge are. If you have a CUDA build, put the folder that holds its cv2 "
-            "on PYTHONPATH, as docs/flow.md describes. Or use the backend 'triton'."
+            "PyPI and conda-forge are. `make opencv-cuda` builds one, as docs/flow.md describes. "
+            "Or use the backend 'triton'."
         )
     if cv2.cuda.getCudaEnabledDeviceCount() < 1:
         return "OpenCV sees no CUDA device. Run on a machine with a GPU, or use the backend 'cpu'."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 import cv2
@@ -10,8 +11,10 @@ import numpy as np
 
 from posvc.errors import PosvcError
 from posvc.flow import parameters
+from posvc.flow.self_check import agrees
 
 SMALLEST_SIDE = 3
+STREAMS = 4
 SHARED_ARGUMENTS = {
     "tau": parameters.TAU,
     "lambda_": parameters.LAMBDA,
@@ -43,20 +46,41 @@ def fill_on_cpu(flows: np.ndarray, frames: np.ndarray, median: bool, threads: in
 
 
 def fill_on_gpu(flows: np.ndarray, frames: np.ndarray) -> None:
-    """Upload each frame once, and queue all work and copies in one stream."""
     _check_size(frames)
-    solver = contrib.cuda.OpticalFlowDual_TVL1.create(
-        **SHARED_ARGUMENTS, iterations=parameters.ITERATIONS
-    )
-    stream = cv2.cuda.Stream()
-    first, second, flow = cv2.cuda.GpuMat(), cv2.cuda.GpuMat(), cv2.cuda.GpuMat()
-    first.upload(frames[0], stream)
-    for frame, destination in zip(frames[1:], flows, strict=True):
-        second.upload(frame, stream)
-        flow = solver.calc(first, second, flow, stream)
-        flow.download(stream, destination)
-        first, second = second, first
-    stream.waitForCompletion()
+    _fill_in_streams(flows, frames, trusted_streams())
+
+
+@cache
+def trusted_streams() -> int:
+    def solve(frames: np.ndarray, streams: int) -> np.ndarray:
+        flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
+        _fill_in_streams(flows, frames, streams)
+        return flows
+
+    fast, plain = partial(solve, streams=STREAMS), partial(solve, streams=1)
+    return STREAMS if agrees("OpenCV's TV-L1 in several CUDA streams", fast, plain) else 1
+
+
+def _fill_in_streams(flows: np.ndarray, frames: np.ndarray, streams: int) -> None:
+    """`calc` waits for its stream whenever it tests convergence, and a solver owns its buffers.
+    So each pair in flight needs a thread, a stream and a solver."""
+
+    def solve(pairs: np.ndarray) -> None:
+        solver = contrib.cuda.OpticalFlowDual_TVL1.create(
+            **SHARED_ARGUMENTS, iterations=parameters.ITERATIONS
+        )
+        stream = cv2.cuda.Stream()
+        first, second, flow = cv2.cuda.GpuMat(), cv2.cuda.GpuMat(), cv2.cuda.GpuMat()
+        first.upload(frames[pairs[0]], stream)
+        for pair in pairs:
+            second.upload(frames[pair + 1], stream)
+            flow = solver.calc(first, second, flow, stream)
+            flow.download(stream, flows[pair])
+            first, second = second, first
+        stream.waitForCompletion()
+
+    with ThreadPoolExecutor(streams) as pool:
+        list(pool.map(solve, np.array_split(np.arange(len(flows)), min(streams, len(flows)))))
 
 
 def _check_size(frames: np.ndarray) -> None:

@@ -46,7 +46,7 @@ def test_opencv_refuses_frames_too_small_for_it():
 
 
 def test_an_unknown_backend_lists_the_known_ones():
-    with pytest.raises(PosvcError, match="auto, opencv-cuda, triton, cpu, opencv"):
+    with pytest.raises(PosvcError, match="auto, triton, opencv-cuda, cpu, opencv"):
         tvl1(FRAMES, "cuda")
 
 

@@ -1,8 +1,10 @@
-"""The adapter against a stand-in with the signatures that OpenCV documents for cv2.cuda.
+"""The adapter against a stand-in, and the stand-in against a build from `make opencv-cuda`.
 
-As on a GPU, work in a stream happens late: only when the stream is waited for.
+As in cudaoptflow's tvl1flow.cpp, `calc` waits for its stream and works in the solver's own
+buffers. Copies happen late: only when their stream is waited for.
 """
 
+import threading
 from types import SimpleNamespace
 
 import cv2
@@ -10,9 +12,13 @@ import numpy as np
 import pytest
 
 from benchmarks.rendered_frames import moving_texture
-from posvc.flow import tvl1
+from posvc.flow import opencv, parameters, tvl1
+from tests.flow.measures import end_point_error
 
-DOCUMENTED_DEFAULTS = {
+needs_the_build = pytest.mark.skipif(
+    not hasattr(cv2.cuda, "OpticalFlowDual_TVL1"), reason="this OpenCV has no CUDA"
+)
+DEFAULTS = {
     "tau": 0.25,
     "lambda_": 0.15,
     "theta": 0.3,
@@ -36,10 +42,7 @@ class Stream:
 
 
 class GpuMat:
-    uploads = 0
-
     def upload(self, arr, stream):
-        GpuMat.uploads += 1
         stream.queue.append(lambda: setattr(self, "data", arr.copy()))
 
     def download(self, stream, dst):
@@ -52,18 +55,22 @@ class GpuMat:
 class Solver:
     @classmethod
     def create(cls, **arguments):
-        assert arguments == DOCUMENTED_DEFAULTS
+        assert arguments == DEFAULTS
         return cls()
 
     def calc(self, I0, I1, flow, stream):
-        def compute():
-            flow.data = tvl1(np.stack([I0.data, I1.data]), "cpu")[0]
-
-        stream.queue.append(compute)
+        self.buffer = I0
+        stream.waitForCompletion()
+        self.meanwhile()
+        flow.data = tvl1(np.stack([self.buffer.data, I1.data]), "cpu", threads=1)[0]
         return flow
 
+    def meanwhile(self):
+        pass
 
-def test_uploads_each_frame_once_and_downloads_every_pair(monkeypatch):
+
+@pytest.fixture
+def stand_in(monkeypatch):
     cuda = SimpleNamespace(
         OpticalFlowDual_TVL1=Solver,
         GpuMat=GpuMat,
@@ -71,10 +78,40 @@ def test_uploads_each_frame_once_and_downloads_every_pair(monkeypatch):
         getCudaEnabledDeviceCount=lambda: 1,
     )
     monkeypatch.setattr(cv2, "cuda", cuda)
-    monkeypatch.setattr(GpuMat, "uploads", 0)
-    frames = moving_texture(5, 30, 40)
+    yield
+    opencv.trusted_streams.cache_clear()
+
+
+@pytest.mark.parametrize("count", [2, 11])
+def test_every_pair_comes_back_in_its_place(stand_in, count):
+    frames = moving_texture(count, 30, 40)
     np.testing.assert_array_equal(tvl1(frames, "opencv-cuda"), tvl1(frames, "cpu"))
-    assert GpuMat.uploads == 5
+
+
+def test_four_pairs_are_in_flight_at_once(stand_in, monkeypatch):
+    assert opencv.trusted_streams() == 4
+    monkeypatch.setattr(Solver, "meanwhile", threading.Barrier(4, timeout=60).wait)
+    frames = moving_texture(9, 30, 40)
+    np.testing.assert_array_equal(tvl1(frames, "opencv-cuda"), tvl1(frames, "cpu"))
+
+
+@needs_the_build
+def test_the_real_solver_takes_our_arguments_and_they_are_its_defaults():
+    create = cv2.cuda.OpticalFlowDual_TVL1.create
+    names = (
+        "Tau Lambda Theta NumScales NumWarps Epsilon NumIterations ScaleStep Gamma UseInitialFlow"
+    )
+    for solver in create(), create(**opencv.SHARED_ARGUMENTS, iterations=parameters.ITERATIONS):
+        assert [getattr(solver, f"get{name}")() for name in names.split()] == [*DEFAULTS.values()]
+    assert "calc(I0, I1, flow[, stream]) -> flow" in solver.calc.__doc__
+
+
+@needs_the_build
+@pytest.mark.gpu
+def test_the_real_build_agrees_with_the_cpu():
+    frames = moving_texture(9, 256, 340)
+    assert end_point_error(tvl1(frames, "opencv-cuda"), tvl1(frames, "cpu")) < 0.1
+    assert opencv.trusted_streams() == opencv.STREAMS
 
 
 @pytest.mark.parametrize(

@@ -167,11 +167,12 @@ def test_doctor_stops_at_an_old_driver_unless_the_user_wants_no_gpu(machine, use
 
 
 @pytest.mark.parametrize(
-    "devices, median, expected", [(1, False, "opencv-cuda"), (0, False, "triton"), (1, True, "cpu")]
+    "card, median, expected",
+    [(A100, False, "triton"), (P100, False, "opencv-cuda"), (A100, True, "cpu")],
 )
-def test_auto_takes_the_first_backend_that_can(machine, devices, median, expected):
-    machine((13, 0), A100)
-    cv2.cuda.OpticalFlowDual_TVL1, cv2.cuda.getCudaEnabledDeviceCount = ..., lambda: devices
+def test_auto_takes_the_first_backend_that_can(machine, card, median, expected):
+    machine((12, 4), card, built="12.6")
+    cv2.cuda.OpticalFlowDual_TVL1, cv2.cuda.getCudaEnabledDeviceCount = ..., lambda: 1
     assert resolve_backend("auto", median) == expected
 
 
