@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
+from posvc.budget import estimate
 from posvc.cautions import few_clips_warning
-from posvc.datasets.contents import Contents, read_contents, require_videos
+from posvc.datasets.contents import read_contents, require_videos
 from posvc.errors import PosvcError
-from posvc.extraction.disk import check_space, kept, measure_videos
+from posvc.extraction.disk import Footage, check_space, kept, measure_videos
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.gpus import gpu_problem
 from posvc.metrics.java import java_problem
@@ -85,9 +86,16 @@ def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[
         )
         if warning := few_clips_warning(study, contents.clips):
             yield _finding("training clips", warning)
-        if settings.format == "demo" or not any(recipe.frames for recipe in study.recipes):
+        if settings.format == "demo":
             return
-        yield _disk(study, contents, check_disk, promised)
+        footage = measure_videos(contents.videos, contents.seconds, settings.format)
+        captions = [len(clip.captions) for clip in contents.clips if clip.split == "train"]
+        reads_video = any(recipe.frames for recipe in study.recipes)
+        if footage.seconds or not reads_video:
+            yield Finding("time", True, str(estimate(study, footage, captions)))
+        if not reads_video:
+            return
+        yield _disk(study, footage, check_disk, promised)
         require_videos(study.name, settings, contents, video_problem)
         missing = len(contents.missing)
         found = len(contents.videos) - missing
@@ -99,8 +107,7 @@ def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[
         yield Finding("data", False, str(error), blocks=True)
 
 
-def _disk(study: Study, contents: Contents, needed: bool, promised: list[float]) -> Finding:
-    footage = measure_videos(contents.videos, contents.seconds, study.settings.format)
+def _disk(study: Study, footage: Footage, needed: bool, promised: list[float]) -> Finding:
     if not footage.seconds:
         return Finding("disk", False, "unknown, since no video or annotation gives a length.")
     needs = {each: footage.bytes_of(each) for each in kept(study.recipes, study.settings.keep)}

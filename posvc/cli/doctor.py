@@ -12,6 +12,8 @@ def doctor(
     configfile: Annotated[
         list[Path] | None, Option(help="Your config, as for the workflow.")
     ] = None,
+    tables: Annotated[str | None, Option(help="Check and budget just these tables.")] = None,
+    experiments: Annotated[str | None, Option(help="The same for experiments.")] = None,
 ) -> None:
     """Say what this machine has and lacks. Exits with 1 if a dataset named here cannot run."""
     from posvc.doctor import examine
@@ -20,7 +22,9 @@ def doctor(
     from posvc.settings.reading import read_yaml
 
     warnings.simplefilter("ignore", FutureWarning)  # from the libraries that it probes
-    user = overlay(*map(read_yaml, configfile or ()), {"dataset": dataset} if dataset else None)
+    chosen = {"dataset": dataset, "tables": tables, "experiments": experiments}
+    chosen = {key: names for key, names in chosen.items() if names}
+    user = overlay(*map(read_yaml, configfile or ()), chosen)
     blocked = False
     for title, findings in examine(load_config(user), with_datasets=bool(user)):
         print(title)

@@ -37,10 +37,10 @@ class Footage:
         if isinstance(stored, FeatureRecipe):
             return self.clips * (stored.steps + stored.grid**2) * ASSUMED_WIDTH * 4
         if isinstance(stored, FlowSettings):
-            return round(self._pixels(stored.frames) * 2 * FLOW_RATIO)
-        return round(self._pixels(stored) * (3 if stored.colour == "rgb" else 1) * FRAME_RATIO)
+            return round(self.pixels(stored.frames) * 2 * FLOW_RATIO)
+        return round(self.pixels(stored) * (3 if stored.colour == "rgb" else 1) * FRAME_RATIO)
 
-    def _pixels(self, request: FrameRequest) -> float:
+    def pixels(self, request: FrameRequest) -> float:
         frames = self.seconds * request.fps if request.fps else self.clips * (request.count or 1)
         return frames * fmean(prod(scaled_size(*size, request)) for size in self.sizes)
 

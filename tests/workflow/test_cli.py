@@ -100,6 +100,7 @@ def test_doctor_estimates_the_disk_with_no_video_at_hand(tmp_path, data, dataset
     project = Project(tmp_path, {"dataset": dataset, "datasets": {dataset: captions}})
     _, printed = project.call([*POSVC, "doctor", "--configfile", "mine.yaml"])
     assert least < float(re.search(r"needs about ([\d.]+)GB", printed)[1]) < most
+    assert re.search(r"[1-9]\S* GPU-hours for the videos, up to [1-9]", printed)
 
 
 def test_run_finds_the_packaged_profile(tmp_path, monkeypatch):
