@@ -1,4 +1,4 @@
-"""Raw video to 30 stored ResNet-50 vectors: our jobs against OpenCV with float32 timm.
+"""Raw video to 30 stored Inception-ResNet-v2 vectors: our jobs against OpenCV and float32 timm.
 
 Both sides load their network before the clock starts, and use the same number of threads.
 """
@@ -27,7 +27,7 @@ from posvc.extraction.frames import decode_shard
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.video import FeatureRecipe, FrameRequest
 
-MODEL, STEPS, CLIPS = "resnet50.a1_in1k", 30, 3
+MODEL, STEPS, CLIPS = "inception_resnet_v2.tf_in1k", 30, 2
 STILLS = FrameRequest("rgb", short_side=360, count=STEPS)
 RECIPE = FeatureRecipe(MODEL, BackboneSettings("timm", MODEL), STEPS, 7, "auto", STILLS, None)
 
@@ -89,7 +89,7 @@ def main() -> None:
         theirs = partial(baseline.run, paths, folder / "baseline.h5")
         for label, keep_frames in (("frames discarded", False), ("frames kept", True)):
             ours = partial(run_ours, paths, folder, keep_frames)
-            print(compare(f"Video to ResNet-50 vectors, {label}", theirs, ours, rounds=3))
+            print(compare(f"Video to vectors, {label}", theirs, ours, rounds=3))
             agreement = cosines(folder)
             print(f"  cosine: mean {agreement.mean():.4f}, lowest {agreement.min():.4f}")
 

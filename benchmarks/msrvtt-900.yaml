@@ -9,6 +9,7 @@ datasets:
     captions: data/msrvtt-900/videodatainfo.json
     preset: light
     streams: {content: dinov2_small, motion: resnet18, map_2d: dinov2_small, map_3d: resnet18}
+    steps: {sequence: 4, map: 4}
     text: {tagger: &spacy {type: spacy}, min_count: 3}
     judge: *spacy
     # For a CPU: one frame, smaller than usual, and 6 of each clip's 20 captions.

@@ -8,7 +8,7 @@ datasets:
     preset: modern
     shards: 4
     keep: features
-    steps: {sequence: 2, map: 2} # of a clip's two or four stills, to halve SigLIP's time on a CPU
+    steps: {sequence: 1, map: 1} # of a clip's two or four stills, since SigLIP is slow on a CPU
     text: {tagger: {type: textblob}, min_count: 4, max_words: 16}
     training: {gfn: {xe: {max_epochs: 4, warm_up: 0.4}}} # half the preset's, for time too
     experiments: [gfn, gfn-rl]

@@ -10,6 +10,7 @@ datasets:
     only_present: true
     preset: light
     streams: {content: dinov2_small, motion: resnet18} # the model's own, so that all rows see alike
+    steps: {sequence: 4}
     text: {tagger: {type: spacy}}
     shards: 1
     splits: [test]

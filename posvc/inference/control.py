@@ -115,7 +115,7 @@ class Trial:
         self, clips: Sequence[str], answer: Callable[[Writer, Sequence[str]], Answers]
     ) -> dict[Asked, list[Sentence]]:
         """Leaves out a request that could not be put to every clip."""
-        answers = defaultdict(list)
+        answers: dict[Asked, list[Sentence]] = defaultdict(list)
         for batch, videos in self.features.batches(clips, self.trained.device):
             writer = Writer([self.trained.model], self.trained.vocabulary, videos, self.search)
             for asked, captions in answer(writer, batch):

@@ -115,7 +115,7 @@ class Asgn(CaptionModel):
         context, first = self.describer.attention.prepare(maps), self.describer.first_state(maps)
         zeros = (torch.zeros_like(first[0]),) * 2
         context = *context, *self._gist(videos)
-        state = first + zeros
+        state: tuple[Tensor, ...] = first + zeros
         if self.guider is not None:
             context, state = (*context, self.guider.summarise(videos)), state + zeros
         return ModelDecoder(self._advance, context, state, playback=self._playback)
