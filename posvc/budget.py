@@ -17,7 +17,7 @@ STILL = {
     "google/siglip-base-patch16-224": 0.48,
 }
 I3D_FRAME, C3D_WINDOW = 0.03, 0.5
-CAPTION = {"gfn": (1 / 26, 512), "asgn": (1 / 21, 1024)}  # of training, at this hidden size
+CAPTION = {"gfn": (1 / 26, 512), "asgn": (1 / 18, 1024)}  # of training, at this hidden size
 # GPU-seconds. Only the first is measured.
 GPU_FLOW_PIXEL = 1 / (684 * 340 * 256)
 GPU_STEP = 0.025
