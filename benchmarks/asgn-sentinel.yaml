@@ -12,7 +12,12 @@ datasets:
     splits: [val]
     steps: {map: 4}
     text: {tagger: {type: spacy}, min_count: 3}
-    training: {asgn: {xe: {max_epochs: 2, validate_every: 1000000}}} # keeps the last weights
+    asgn: {sentinel: null, shortcuts: null} # as in the paper
+    training:
+      asgn:
+        xe:
+          {batch_size: 64, captions_per_video: 4, max_epochs: 2, validate_every: 1000000,
+           warm_up: null, batches: null, epoch_captions: null, agreement: null}
 
 experiment_definitions:
   trial: {like: asgn, streams: [map_2d]}

@@ -26,7 +26,7 @@ def gpu_places(jobs_per_gpu: JobsPerGpu) -> list[tuple[str, int]]:
     devices = visible_gpus()
     if not devices:
         return []
-    jobs = _jobs_that_fit() if jobs_per_gpu == "auto" else int(jobs_per_gpu)
+    jobs = _jobs_that_fit(devices) if jobs_per_gpu == "auto" else int(jobs_per_gpu)
     return [(device, number) for number in range(jobs) for device in devices]
 
 
@@ -63,21 +63,22 @@ def visible_gpus() -> list[str]:
     return list(itertools.takewhile(lambda device: device not in ("", "-1"), devices))
 
 
-def _jobs_that_fit() -> int:
+def _jobs_that_fit(devices: list[str]) -> int:
     """On the least of the cards. An exclusive card takes one process, and under MIG a job has
     only a slice of the memory that is listed."""
     fitting = []
-    for memory, mode, mig in _query("memory.total,compute_mode,mig.mode.current"):
+    fields = "memory.total,compute_mode,mig.mode.current"
+    for memory, mode, mig in _query(fields, f"--id={','.join(devices)}"):
         whole = memory.isdigit() and mode == "Default" and mig != "Enabled"
         fitting.append(int(memory) // MIB_PER_JOB if whole else 1)
     return max(1, min(MOST_JOBS, min(fitting, default=1)))
 
 
-def _query(fields: str) -> list[list[str]]:
+def _query(fields: str, *options: str) -> list[list[str]]:
     """A row for each card."""
     if not shutil.which("nvidia-smi"):
         return []
-    query = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
+    query = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits", *options]
     answer = subprocess.run(query, capture_output=True, text=True, check=False)
     lines = answer.stdout.splitlines() if answer.returncode == 0 else []
     return [line.strip().split(", ") for line in lines if line.strip()]

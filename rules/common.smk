@@ -42,6 +42,7 @@ THREADS = max(1, min(4, (workflow.resource_settings.cores or 8) // 2))
 # A long job takes one slot and a download takes them all, with priority. So downloads finish, or
 # fail, before any long job starts, yet a new download gives no finished job a new input.
 SLOTS = 100_000
+config["jobs_per_gpu"] = plan.config.jobs_per_gpu  # Scripts see no defaults otherwise.
 on_one_machine = workflow.resource_settings.nodes is None
 GPUS = len(gpu_places(plan.config.jobs_per_gpu)) if on_one_machine else 0
 for resource, limit in {"slots": SLOTS, "gpu": GPUS}.items():

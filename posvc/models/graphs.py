@@ -53,7 +53,9 @@ class _Graphs(ABC):
         key = dropping_out, *((each.shape, each.requires_grad) for each in inputs)
         if self.works and key not in graphs and len(graphs) < MAX_GRAPHS:
             try:
-                with _same_random_numbers(inputs):
+                # A capture that fails would leave its own stream as the current one.
+                stream = torch.cuda.current_stream() if inputs[0].is_cuda else None
+                with _same_random_numbers(inputs), torch.cuda.stream(stream):
                     graph = self._record(loop, inputs)
                 expected, found = _outcome(loop, inputs), _outcome(graph, inputs)
                 torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3, equal_nan=True)

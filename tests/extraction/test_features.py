@@ -84,7 +84,7 @@ def test_flow_points_the_right_way_and_a_lone_frame_stands_still(tmp_path, video
 @pytest.mark.parametrize(("keep", "expected"), [("all", 19), ("features", 11)])
 def test_overlapping_segments_share_their_flow(tmp_path, videos, monkeypatch, keep, expected):
     pairs, tvl1 = [], flow.tvl1
-    monkeypatch.setattr(flow, "tvl1", lambda f, *rest: pairs.append(len(f) - 1) or tvl1(f, *rest))
+    monkeypatch.setattr(flow, "tvl1", lambda f, **rest: pairs.append(len(f) - 1) or tvl1(f, **rest))
     make_shard(tmp_path, [replace(videos[0], segments=SEGMENTS[:2])], recipe_for("flow", 30), keep)
     assert sum(pairs) == expected
 

@@ -11,6 +11,10 @@ from posvc.video import decode as decoding
 from posvc.video.sampling import clip_indices, track_times
 from tests.video.films import cards, codec_options, decode, encode, numbers, remux
 
+needs_opencv_video = pytest.mark.skipif(
+    not hasattr(cv2, "VideoCapture"), reason="the build of `make opencv-cuda` reads no video"
+)
+
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
 @pytest.mark.parametrize(
@@ -48,6 +52,7 @@ def test_an_avi_whose_frames_last_for_many_ticks(tmp_path, codec, b_frames):
     assert numbers(decode(remux(source, tmp_path / "a.avi", skip=0), fps=25)) == list(range(20))
 
 
+@needs_opencv_video
 def test_real_clip_with_timestamps_out_of_order(data):
     path = data / "msvd/videos/jbzaMtPYtl8_48_58.avi"
     with av.open(str(path)) as container:
@@ -66,6 +71,7 @@ def test_real_clip_with_timestamps_out_of_order(data):
     assert np.abs(steps).sum((1, 2)).min() > 0
 
 
+@needs_opencv_video
 def test_stills_of_a_real_clip_are_opencvs_frames(data):
     path = data / "msvd/videos/j2Dhf-xFUxU_13_20.avi"
     capture = cv2.VideoCapture(str(path))

@@ -106,9 +106,10 @@ def test_a_backbone_of_another_type_keeps_none_of_the_old_keys():
 def test_the_overlays_are_valid(overlay):
     config = read_yaml(overlay)
     fine_tunes = "start_from" in overlay.read_text()  # test_outside.py has the folder for that
-    selected = study(config | {"experiments": "gfn"} if fine_tunes else config)
-    assert selected.name == config["dataset"]
-    assert {"gfn", "asgn"} <= set(study(config | {"tables": "main"}).experiments)
+    for dataset in config["dataset"].split(","):
+        one = config | {"dataset": dataset}
+        assert study(one | {"experiments": "gfn"} if fine_tunes else one).name == dataset
+        assert {"gfn", "asgn"} <= set(study(one | {"tables": "main"}).experiments)
 
 
 def test_snakemake_stops_at_a_mistake_before_any_job(tmp_path):

@@ -22,7 +22,7 @@ TILE, TILE_WARPS = (32, 64), 8
 
 
 def fill(flows: np.ndarray, frames: np.ndarray) -> int:
-    """Compute `flows`, and return the work that it took, in pixels times iterations."""
+    """Compute `flows`, and return the work that it took, in pixels times iterations, undone too."""
     _, height, width = frames.shape
     size = preferred_batch("triton", height, width, threads=1)
     work = 0
