@@ -12,6 +12,8 @@ datasets:
     streams: {content: dinov2_small, motion: resnet18} # the model's own, so that all rows see alike
     steps: {sequence: 4}
     text: {tagger: {type: spacy}}
+    training: {gfn: {xe: {average_last: 0.3}}} # six validation clips would choose an epoch by chance
+    seeds: 3
     shards: 1
     splits: [test]
     tables: [fine-tuning]

@@ -14,7 +14,9 @@ FLOW_PIXEL = 5.3e-7
 STILL = {
     "inception_resnet_v2.tf_in1k": 0.2,
     "resnet152.tv_in1k": 0.13,
-    "google/siglip-base-patch16-224": 0.48,
+    "resnet18.a1_in1k": 0.05,
+    "facebook/dinov2-small": 0.16,
+    "google/siglip-base-patch16-224": 0.44,
 }
 I3D_FRAME, C3D_WINDOW = 0.03, 0.5
 CAPTION = {"gfn": (1 / 26, 512), "asgn": (1 / 18, 1024)}  # of training, at this hidden size
