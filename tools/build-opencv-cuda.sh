@@ -59,7 +59,11 @@ cmake -S "$source/opencv" -B "$build/objects" -Wno-dev \
     -DWITH_CUDA=ON -DCUDA_TOOLKIT_ROOT_DIR="$toolkit" -DCUDA_ARCH_BIN="$CUDA_ARCH" -DCUDA_ARCH_PTX= \
     -DCMAKE_PREFIX_PATH="$npp" -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON \
     -DPYTHON3_EXECUTABLE="$python" -DPYTHON3_NUMPY_INCLUDE_DIRS="$(ask 'numpy.get_include()')" \
+    -DPYTHON3_INCLUDE_DIR="$(ask 'sysconfig.get_path("include")')" \
+    -DPYTHON3_LIBRARY="$(ask '"/".join(sysconfig.get_config_vars("LIBDIR", "LDLIBRARY"))')" \
     -DCMAKE_INSTALL_PREFIX="$target" -DOPENCV_PYTHON3_INSTALL_PATH="$target"
+[ -d "$build/objects/modules/python3" ] ||
+    fail "CMake found no headers for $python. Install them (python3-dev on Debian and Ubuntu)."
 cmake --build "$build/objects" --parallel "${JOBS:-$(nproc)}"
 cmake --install "$build/objects" --component python --strip
 
