@@ -9,7 +9,7 @@ from posvc.settings.load import Study
 from posvc.settings.video import FeatureRecipe
 
 # Core-seconds, measured.
-READ_SECOND = 0.032  # to decode, or to compress, a second of video
+READ_SECOND = 0.032  # to decode a second of video; any other pass over it is taken to cost the same
 FLOW_PIXEL = 5.3e-7
 STILL = {
     "inception_resnet_v2.tf_in1k": 0.2,

@@ -4,7 +4,7 @@
 #   CUDA_ARCH    compute capabilities, such as 9.0 or "8.0;9.0". By default, this machine's cards
 #   NPP          the folder with NPP's include/ and lib/, if the CUDA toolkit lacks them
 #   BUILD_DIR    keeps the source and the objects, so that a stopped build goes on
-#   JOBS         compilers at once, each of which can take 2 GB
+#   JOBS         compilers at once; lower it if memory runs out
 set -euo pipefail
 
 VERSION=5.1.0.95
