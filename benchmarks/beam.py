@@ -11,14 +11,14 @@ import torch
 
 from benchmarks.gfn_training import MAX_WORDS, our_loss, real_captions
 from benchmarks.harness import compare
-from posvc.inference.examples import Examples, captions_of
-from posvc.inference.features import CLIPS_PER_BATCH
 from posvc.models.batch import Videos
+from posvc.models.features import CLIPS_PER_BATCH
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.settings import GfnSettings
 from posvc.search.beam import beam_search
 from posvc.search.simple import ban_markers
 from posvc.text.vocabulary import EOS
+from posvc.training.examples import Examples, captions_of
 from posvc.training.schedule import epoch_batches
 
 LIGHT = GfnSettings("gfn", 128, 160, 48, 48, 0.0, 0.0, "resample", "cross_gating", "predicted")

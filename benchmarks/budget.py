@@ -1,6 +1,6 @@
 """The budget of each of the papers' tables, as docs/performance.md has it. Nothing is timed."""
 
-from posvc.budget import Cost, estimate, hours
+from posvc.checks.budget import Cost, estimate, hours
 from posvc.extraction.disk import Footage, kept
 from posvc.settings.load import Study, load_config, load_studies
 

@@ -13,7 +13,6 @@ from torch.nn.functional import cross_entropy, pad
 
 from benchmarks.harness import data_folder
 from benchmarks.training_steps import Contest, compare_steps
-from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.model import Gfn
 from posvc.models.gfn.pos import END
@@ -22,8 +21,9 @@ from posvc.models.streams import masked_mean
 from posvc.settings.corpus import TaggerSettings
 from posvc.text.taggers import load_tagger
 from posvc.text.tagging import words
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 from posvc.text.vocabulary import PAD, UNK, Vocabulary
+from posvc.training.examples import Example, Examples, captions_of
 from posvc.training.schedule import epoch_batches
 
 PAPER = GfnSettings("gfn", 468, 512, 512, 1536, 0.5, 0.0, "pad", "cross_gating", "predicted")
@@ -80,7 +80,7 @@ def real_captions(vocabulary_size: int) -> Examples:
     vocabulary, by_clip = Vocabulary.from_captions(captions, 1), defaultdict(list)
     for clip, caption in zip(clips, captions, strict=True):
         ids = [i if i < vocabulary_size else UNK for i in vocabulary.encode(caption.words)]
-        by_clip[clip].append(Example(ids, [*map(GFN_TAGS.index, caption.gfn), END]))
+        by_clip[clip].append(Example(ids, [*map(COARSE_TAGS.index, caption.coarse), END]))
     return Examples(by_clip)
 
 

@@ -15,12 +15,12 @@ import torch
 from benchmarks import asgn_training, gfn_training
 from benchmarks.gfn_training import BATCH_SIZE, CAPTIONS_PER_VIDEO, MAX_WORDS, our_loss
 from benchmarks.harness import compare
-from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.asgn.model import Asgn
 from posvc.models.batch import Captions, Videos
 from posvc.models.gfn.model import Gfn
 from posvc.models.interface import CaptionModel
 from posvc.text.vocabulary import UNK
+from posvc.training.examples import Example, Examples, captions_of
 from posvc.training.schedule import epoch_batches
 
 CUDA = torch.device("cuda")

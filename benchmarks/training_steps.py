@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.harness import Comparison, Side
-from posvc.allocator import keep_freed_memory
+from posvc.machine.memory import keep_freed_memory
 from posvc.models.interface import CaptionModel
 
 ROUNDS = 5

@@ -5,10 +5,10 @@ import os
 from operator import attrgetter
 from pathlib import Path
 
-from posvc import preflight
+from posvc.checks import preflight
 from posvc.errors import plain_errors
 from posvc.files import digest
-from posvc.gpu_sharing import gpu_places
+from posvc.machine.gpu_sharing import gpu_places
 from posvc.plan.dataset import Dataset, Plan
 from posvc.plan.fingerprints import Fingerprints, portable
 from posvc.plan.models import ModelQuestions, PredictionQuestions

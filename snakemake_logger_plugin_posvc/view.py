@@ -17,7 +17,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from posvc.errors import plain_errors
 from posvc.progress import WATCHED_VARIABLE, progress_file, warnings_file
-from posvc.status import STAGES, RunState, StageState, stored_runs
+from posvc.report.status import STAGES, RunState, StageState, stored_runs
 
 SECONDS_APART = 0.5
 SAVE_SECONDS_APART = 2

@@ -4,7 +4,7 @@ from posvc_job import running
 
 with running(snakemake) as job:
     from posvc.inference.captions import caption_split
-    from posvc.model_folder import read_manifest
+    from posvc.models.folder.manifest import read_manifest
 
     job.run(
         caption_split,

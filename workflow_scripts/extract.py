@@ -3,8 +3,8 @@
 from posvc_job import running
 
 with running(snakemake) as job:
-    from posvc.allocator import keep_freed_memory
     from posvc.extraction.features import feature_shard
+    from posvc.machine.memory import keep_freed_memory
 
     keep_freed_memory()
     job.run(

@@ -17,8 +17,8 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError, advice
 from posvc.files import digest, hash_file
-from posvc.gpu_sharing import own_gpu
-from posvc.gpus import gpu_problem
+from posvc.machine.gpu_sharing import own_gpu
+from posvc.machine.gpus import gpu_problem
 from posvc.plan.stamps import write_stamp
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
 

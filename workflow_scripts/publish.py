@@ -6,7 +6,7 @@ with running(snakemake) as job:
     from itertools import groupby
     from pathlib import Path
 
-    from posvc.model_folder import publish
+    from posvc.models.folder.manifest import publish
 
     runs = groupby(job.input.xe + job.input.scst, lambda file: file.parent)
     finished = [sorted(filter(Path.is_file, run.iterdir())) for run in job.params.finished]

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from posvc.backbones.base import Backbone, Encoded, Window, fixed_windows, spread
 from posvc.backbones.checkpoints import load_weights, read_checkpoint
 from posvc.backbones.preprocessing import Preprocessing
-from posvc.downloads import Download
+from posvc.downloads.links import Download
 from posvc.settings.backbones import BackboneSettings
 
 _WEIGHTS = Download(

@@ -11,7 +11,7 @@ from pathlib import Path
 import huggingface_hub as hf
 from huggingface_hub import constants
 
-from posvc.downloads import verify
+from posvc.downloads.links import verify
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 

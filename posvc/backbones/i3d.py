@@ -16,7 +16,7 @@ from posvc.backbones.base import Backbone, Encoded, Window, spread
 from posvc.backbones.checkpoints import load_weights, read_checkpoint
 from posvc.backbones.folding import fold_batch_norms
 from posvc.backbones.preprocessing import Preprocessing
-from posvc.downloads import Download
+from posvc.downloads.links import Download
 from posvc.settings.backbones import BackboneSettings
 from posvc.store.flow_codec import FLOW_BOUND, LEVELS_PER_PIXEL, ZERO
 

@@ -8,8 +8,8 @@ from torch import nn
 
 from posvc.backbones.base import Backbone
 from posvc.backbones.weights import find_weights
-from posvc.downloads import file_checksum
-from posvc.gpus import gpu_works
+from posvc.downloads.links import file_checksum
+from posvc.machine.gpus import gpu_works
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 

@@ -11,7 +11,7 @@ from posvc.backbones.checkpoints import load_weights, read_checkpoint
 from posvc.backbones.preprocessing import Preprocessing, in_bytes
 from posvc.backbones.video_models import WindowBackbone
 from posvc.backbones.weights import check_name
-from posvc.downloads import Download
+from posvc.downloads.links import Download
 from posvc.settings.backbones import BackboneSettings
 
 # The families whose network is a list of stages and a head.

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from posvc.backbones.base import Backbone, Encoded, Window
 from posvc.errors import PosvcError
-from posvc.prefetch import prefetch
+from posvc.machine.prefetch import prefetch
 
 _IMAGE = 3 * 224 * 224
 # Input values in a batch. A CPU is fastest while activations stay in its cache.

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from posvc.allocator import made_to_last
 from posvc.cli.consent import AllowDownload, TrustCode
 from posvc.cli.formats import Format, print_captions
 from posvc.datasets.video_folder import list_videos
@@ -17,11 +16,12 @@ from posvc.errors import PosvcError
 from posvc.files import expand_home
 from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.request import UNASKED
+from posvc.machine.memory import made_to_last
 from posvc.video.limits import BadVideo
 from posvc.video.spans import check_span
 
 if TYPE_CHECKING:
-    from posvc.captioner import Asked
+    from posvc.inference.captioner import Asked
 
 Texts = list[str] | None
 
@@ -92,7 +92,7 @@ def caption(
         _announce_default(options)
 
     with made_to_last():
-        from posvc.captioner import Captioner
+        from posvc.inference.captioner import Captioner
 
         captioner = Captioner.load(
             *model or (), trust_code=trust_code, allow_download=allow_download

@@ -16,7 +16,7 @@ def doctor(
     experiments: Annotated[str | None, Option(help="The same for experiments.")] = None,
 ) -> None:
     """Say what this machine has and lacks. Exits with 1 if a dataset named here cannot run."""
-    from posvc.doctor import examine
+    from posvc.checks.doctor import examine
     from posvc.settings.load import load_config
     from posvc.settings.parse import overlay
     from posvc.settings.reading import read_yaml

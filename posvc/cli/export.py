@@ -16,10 +16,10 @@ def export(
     allow_download: AllowDownload = False,
 ) -> None:
     """Copy a model with all the weights that it needs offline, and write its model card."""
-    from posvc import export as exporting
-    from posvc.report.model_card import CARD
+    from posvc.inference import export as exporting
+    from posvc.report.model_card import CARD, write_card
 
     out = expand_home(out)
-    exporting.export(expand_home(model), out, trust_code, allow_download)
+    exporting.export(expand_home(model), out, trust_code, allow_download, write_card)
     size = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
     print(f"Wrote {out} ({size / 1e6:,.0f} MB). Read its model card, {out / CARD}.")

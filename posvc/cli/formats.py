@@ -11,7 +11,7 @@ from posvc.inference.options import Options
 from posvc.text.subtitles import Cue, to_srt, to_vtt
 
 if TYPE_CHECKING:
-    from posvc.captioner import Caption
+    from posvc.inference.captioner import Caption
 
 
 class Format(StrEnum):

@@ -10,7 +10,7 @@ def status(
     watch: Annotated[bool, Option("--watch", help="Keep the view up to date.")] = False,
 ) -> None:
     """Show how far the run in the current folder has come, also if it runs on a cluster."""
-    from posvc.status import describe_runs, stored_runs
+    from posvc.report.status import describe_runs, stored_runs
 
     if not watch:
         print(describe_runs())

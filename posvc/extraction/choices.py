@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
-from posvc.gpus import gpu_problem
+from posvc.machine.gpus import gpu_problem
 from posvc.store.full_disk import needing_room
 
 VERSION = 1

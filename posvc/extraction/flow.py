@@ -14,7 +14,7 @@ from posvc.extraction.frames import store_tracks
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, Track, stored_tracks
 from posvc.flow import tvl1
 from posvc.flow.backends import GPU_BACKENDS, backend_problem, preferred_batch, resolve_backend
-from posvc.prefetch import prefetch
+from posvc.machine.prefetch import prefetch
 from posvc.settings.video import FlowSettings
 from posvc.store.flow_codec import ZERO, encode_flow
 from posvc.store.frames import Frame

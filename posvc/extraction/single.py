@@ -16,7 +16,7 @@ from posvc.extraction.flow import FlowTrack
 from posvc.extraction.tracks import Track
 from posvc.flow.backends import backend_problem, resolve_backend
 from posvc.flow.interface import usable_cores
-from posvc.gpus import gpu_problem
+from posvc.machine.gpus import gpu_problem
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.video.footage import Footage
 from posvc.video.limits import BadVideo

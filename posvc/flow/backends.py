@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from posvc.errors import PosvcError
-from posvc.gpus import find_driver, gpu_problem
+from posvc.machine.gpus import find_driver, gpu_problem
 
 BACKENDS = ("triton", "opencv-cuda", "cpu", "opencv")  # In the order that `auto` tries them.
 GPU_BACKENDS = ("triton", "opencv-cuda")

@@ -9,10 +9,10 @@ from torch import Tensor
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
-from posvc.inference.folder import load_models
 from posvc.inference.request import UNASKED, Request
 from posvc.inference.writer import Sentence, Writer, controllable, tag_ids
 from posvc.models.batch import Captions, Videos
+from posvc.models.folder.trained import load_models
 from posvc.models.interface import CaptionModel
 from posvc.settings.search import SearchSettings
 from posvc.text.vocabulary import Vocabulary

@@ -22,9 +22,9 @@ from posvc.inference.control_results import (
 )
 from posvc.inference.control_scores import Scorer, distinct_share, mean_row
 from posvc.inference.edits import EDITS
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import TrainedModel, load_models
 from posvc.inference.writer import Sentence, Tags, Writer, commonest_templates
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import TrainedModel, load_models
 from posvc.models.interface import SyntaxModel
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
@@ -100,13 +100,13 @@ class Trial:
             if not chosen:
                 return []
             judged = self.judge.tag(chosen.values())
-            templates = {clip: found.gfn for clip, found in zip(chosen, judged, strict=True)}
+            templates = {clip: found.coarse for clip, found in zip(chosen, judged, strict=True)}
             answers = self._ask(list(chosen), partial(self._reference_answers, templates))
             scorer = Scorer(self.judge, others)
             for asked, captions in answers.items():
                 turns[asked].append(scorer.row(*asked, captions))
             itself = Asked("the held-out reference itself", "left out")
-            written = [Sentence(found.words, found.gfn, False) for found in judged]
+            written = [Sentence(found.words, found.coarse, False) for found in judged]
             turns[itself].append(scorer.plain_row(*itself, written))
         whole = (rows for rows in turns.values() if len(rows) == len(turns[itself]))
         return [replace(mean_row(rows), clips=len(chosen)) for rows in whole]

@@ -35,7 +35,7 @@ class Scorer:
         self, name: str, kind: RowKind, strict: bool, captions: Sequence[Sentence]
     ) -> ControlRow:
         distances = [
-            edit_distance(found.gfn, caption.pos)
+            edit_distance(found.coarse, caption.pos)
             for found, caption in zip(self._tag(captions), captions, strict=True)
         ]
         exact, distance = distances.count(0) / len(distances), fmean(distances)
@@ -58,7 +58,7 @@ class Scorer:
         for before, after, found in zip(unasked, captions, self._tag(captions), strict=True):
             positions = EDITS[name](before.pos).positions if name else ()
             edited.append(
-                EditedCaption(name, [*after.words], [*after.pos], [*found.gfn], [*positions])
+                EditedCaption(name, [*after.words], [*after.pos], [*found.coarse], [*positions])
             )
         return edited
 

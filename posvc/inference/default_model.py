@@ -6,9 +6,9 @@ from pathlib import Path
 from posvc.backbones.load import resolve_precision
 from posvc.backbones.weights import fetch
 from posvc.extraction.single import Extractor
-from posvc.inference.folder import TrainedModel, best_device, on_checkpoint
 from posvc.models.family import load_family
-from posvc.models.recipe import ModelRecipe, Stream
+from posvc.models.folder.recipe import ModelRecipe, Stream
+from posvc.models.folder.trained import TrainedModel, best_device, on_checkpoint
 from posvc.settings.experiments import Experiment
 from posvc.settings.search import SearchSettings
 from posvc.text.vocabulary import Vocabulary

@@ -44,7 +44,9 @@ EDITS: dict[str, Callable[[Tags], Change]] = {
 
 def kept_share(before: TaggedCaption, after: TaggedCaption) -> float | None:
     """Of the nouns, main verbs and adjectives in `before`, if any, the share still in `after`."""
-    content = {word for word, tag in zip(before.words, before.asgn, strict=True) if tag in _CONTENT}
+    content = {
+        word for word, tag in zip(before.words, before.universal, strict=True) if tag in _CONTENT
+    }
     said = {stem for word in after.words for stem in _stems(word)}
     return fmean(bool(_stems(word) & said) for word in content) if content else None
 

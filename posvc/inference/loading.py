@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from posvc.backbones.weights import fetch, needs_download
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
-from posvc.inference.checks import check_run, try_out
-from posvc.inference.folder import TrainedModel, load_models
-from posvc.model_folder import read_manifest, with_bundled_files
-from posvc.models.recipe import Stream, stored_family
+from posvc.inference.captions import caption_videos
+from posvc.models.batch import Videos
+from posvc.models.folder.checks import check_run
+from posvc.models.folder.manifest import read_manifest, with_bundled_files
+from posvc.models.folder.recipe import Stream, damaged, stored_family
+from posvc.models.folder.trained import WEIGHTS, TrainedModel, load_models
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.load import load_config
 from posvc.settings.search import SearchSettings
@@ -31,9 +35,21 @@ def load_folders(
         fetch(features[0].backbone)  # which holds the rest of the model too
     members = load_models(runs, trust_code=trust_code)
     for member in members:
-        try_out(member)
+        _try_out(member)
     streams = zip(features, members[0].recipe.streams, strict=True)
     return members, [_extractor(recipe, stream) for recipe, stream in streams], manifests[0][1]
+
+
+def _try_out(trained: TrainedModel) -> None:
+    """Write one word. Weights of the right shapes can still be NaN, or indices out of range."""
+    widths = [stream.width for stream in trained.recipe.streams]
+    is_map = trained.family.reads == "map"
+    streams = [np.zeros((width, 2, 2) if is_map else (1, width)) for width in widths]
+    video = Videos.of([streams]).to(trained.device)
+    try:
+        caption_videos([trained.model], trained.vocabulary, video, SearchSettings(1, 1))
+    except (PosvcError, IndexError, RuntimeError) as error:
+        raise damaged(trained.folder / WEIGHTS, error) from error
 
 
 def _extractor(recipe: FeatureRecipe, stream: Stream) -> Extractor:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from posvc.errors import PosvcError
-from posvc.text.tagsets import GFN_END, GFN_TAGS, parse_tags
+from posvc.text.tagsets import WORD_TAGS, parse_tags
 
-WORD_TAGS = tuple(tag for tag in GFN_TAGS if tag != GFN_END)
 MOST_DIVERSE = 50
 
 

@@ -10,11 +10,11 @@ from pycocoevalcap.bleu.bleu import Bleu
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
 from posvc.files import write_versioned
-from posvc.inference.examples import Examples, captions_of, tagged_splits
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import TrainedModel, load_model
 from posvc.models.batch import Captions, Videos
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import TrainedModel, load_model
 from posvc.search.simple import greedy
+from posvc.training.examples import Examples, captions_of, tagged_splits
 
 TAG_ACCURACY_VERSION = 1
 CAPTIONS_PER_BATCH = 512

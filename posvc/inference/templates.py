@@ -10,10 +10,10 @@ from posvc.errors import PosvcError
 from posvc.models.batch import Videos, padded
 from posvc.models.interface import Decoder, SyntaxModel, Tensors
 from posvc.search.beam import best_captions
-from posvc.text.tagsets import GFN_END, GFN_TAGS
+from posvc.text.tagsets import COARSE_END, COARSE_TAGS
 from posvc.text.vocabulary import EOS, UNK, Vocabulary
 
-END = GFN_TAGS.index(GFN_END)
+END = COARSE_TAGS.index(COARSE_END)
 FIRST_TAG = UNK + 1  # search sees the tags as words: they follow the markers, and END is EOS
 
 
@@ -50,8 +50,8 @@ def likely_templates(
 
 def tag_shares(vocabulary: Vocabulary) -> Tensor:
     """(tags, W): the share of each word's uses in training that fell under each tag."""
-    counts = [[0] * len(vocabulary) for _ in GFN_TAGS]
-    rows = dict(zip(GFN_TAGS, counts, strict=True))
+    counts = [[0] * len(vocabulary) for _ in COARSE_TAGS]
+    rows = dict(zip(COARSE_TAGS, counts, strict=True))
     for index, word in enumerate(vocabulary.words):
         for tag, count in vocabulary.tag_counts.get(word, {}).items():
             rows[tag][index] = count
@@ -73,7 +73,7 @@ class StrictDecoder:
         for tag in sorted({tag for template in templates for tag in template}):
             if not shares[tag].any():
                 raise PosvcError(
-                    f"This model knows no word with the tag {GFN_TAGS[tag]}. "
+                    f"This model knows no word with the tag {COARSE_TAGS[tag]}. "
                     "Ask for other tags, or leave strict decoding off."
                 )
         self.decoder, self.start = decoder, decoder.start

@@ -7,9 +7,9 @@ from typing import Any
 
 from posvc.files import write_versioned
 from posvc.inference.captions import caption_videos, trace_caption
-from posvc.inference.folder import TrainedModel, load_models
 from posvc.inference.writer import Sentence
 from posvc.models.batch import Videos
+from posvc.models.folder.trained import TrainedModel, load_models
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
 from posvc.text.taggers import load_tagger

@@ -9,9 +9,9 @@ import numpy as np
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.files import file_state
-from posvc.inference.folder import TrainedModel
 from posvc.models.batch import Videos
-from posvc.models.recipe import RECIPE, Stream, damaged
+from posvc.models.folder.recipe import RECIPE, Stream, damaged
+from posvc.models.folder.trained import TrainedModel
 from posvc.video.footage import Footage, Source
 from posvc.video.spans import Span
 

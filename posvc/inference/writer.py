@@ -20,7 +20,7 @@ from posvc.search.ensemble import together
 from posvc.search.including import Required, captions_including
 from posvc.search.simple import NOT_FINITE
 from posvc.settings.search import SearchSettings
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 from posvc.text.vocabulary import Vocabulary
 
 Tags = tuple[str, ...]
@@ -230,7 +230,7 @@ def controllable(model: CaptionModel) -> SyntaxModel:
 
 
 def tag_ids(tags: Tags) -> list[int]:
-    return [GFN_TAGS.index(tag) for tag in tags]
+    return [COARSE_TAGS.index(tag) for tag in tags]
 
 
 def _names(model: CaptionModel, tags: Sequence[int]) -> Tags:

@@ -11,8 +11,8 @@ from typing import Any
 from posvc.datasets.clips import Clip, Video
 from posvc.datasets.contents import Contents, read_contents
 from posvc.files import digest
+from posvc.models.folder.finished import open_model
 from posvc.plan.fingerprints import Fingerprints, settings_digest, sources_of
-from posvc.plan.model_folders import open_model
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import Experiment, Predictions, StageSettings
 from posvc.settings.load import Study, load_config, load_studies, workflow_folder

@@ -20,12 +20,11 @@ UNTRACKED: tuple[str, ...] = (
     "errors",
     "files",
     "downloads",
-    "gpus",
+    "machine",
     "progress",
-    "status",
     "plan",
 )
-UNTRACKED += ("allocator", "backbones.hub")
+UNTRACKED += ("report.status", "backbones.hub")
 # In these, any text of two words or more is a message, wherever it is put together.
 VIDEO_CODE = ("video", "flow", "backbones", "extraction", "store")
 PROSE = re.compile(r"[A-Za-z]{2}[,.:]? [A-Za-z]{2}")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from posvc.datasets.clips import Video
-from posvc.model_folder import member_folders
 from posvc.models.family import load_family
+from posvc.models.folder.manifest import member_folders
 from posvc.plan.dataset import Jobs, Plan, Wildcards
 from posvc.plan.fingerprints import PACKAGE, sources_of
 from posvc.report.inputs import (

@@ -6,7 +6,7 @@ from typing import Any
 
 from posvc.datasets.clips import Clip
 from posvc.files import read_versioned
-from posvc.models.recipe import stored_family
+from posvc.models.folder.recipe import stored_family
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.highlights import clip_cider
 from posvc.report.inputs import Run

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from posvc.models.folder.history import read_history
 from posvc.report.inputs import Run
-from posvc.report.stored import read_stages
 
 STAGE_NAMES = {"pos": "POS stage", "xe": "Cross-entropy", "scst": "Self-critical"}
 WIDTH, HEIGHT = 200, 100  # of the plotting area, in SVG units
@@ -65,7 +65,7 @@ def charts(experiments: Mapping[str, Sequence[Run]]) -> list[Chart]:
     stages: dict[tuple[str, str], list[tuple[str, History]]] = {}
     for name, runs in experiments.items():
         for folder in dict.fromkeys(folder for run in runs for folder in run.trained):
-            for history in read_stages(folder):
+            for history in read_history(folder):
                 drawn = stages.setdefault((history["stage"], history["metric"]), [])
                 if all(history != other or name == owner for owner, other in drawn):
                     drawn.append((name, history))

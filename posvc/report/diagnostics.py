@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from posvc.models.recipe import read_recipe
+from posvc.models.folder.history import read_history
+from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run
-from posvc.report.stored import read_stages
 from posvc.report.tables.layout import Cell
 
 
@@ -31,7 +31,7 @@ def diagnoses(experiments: Mapping[str, Sequence[Run]]) -> dict[str, Diagnoses]:
     tables: dict[str, Diagnoses] = {}
     for name, runs in experiments.items():
         for folder in dict.fromkeys(folder for run in runs for folder in run.trained):
-            family, stages = read_recipe(folder).settings["type"], read_stages(folder)
+            family, stages = read_recipe(folder).settings["type"], read_history(folder)
             for found in stages[-1].get("diagnostics", ()) if stages else ():
                 table, title = tables.setdefault(family, Diagnoses()), found["title"]
                 table.columns[title] = found["about"]

@@ -7,9 +7,9 @@ from typing import Literal
 
 from posvc.datasets.clips import Clip, Split
 from posvc.files import digest
+from posvc.report.status import STAGES
 from posvc.settings.corpus import TextSettings
 from posvc.settings.tables import TableKind, TableSettings
-from posvc.status import STAGES
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from typing import Any
 
 from posvc.datasets.annotations import expecting
 from posvc.datasets.clips import SPLITS
+from posvc.files import write_text
 from posvc.metrics.scores import Scores, read_scores
-from posvc.model_folder import MANIFEST, read_manifest
 from posvc.models.family import whole_words
-from posvc.models.recipe import RECIPE, ModelRecipe, read_recipe, stored_family
-from posvc.report.stored import StreamRecord, read_stages
+from posvc.models.folder.history import read_history
+from posvc.models.folder.manifest import MANIFEST, read_manifest
+from posvc.models.folder.recipe import RECIPE, ModelRecipe, read_recipe, stored_family
+from posvc.report.stored import StreamRecord
 from posvc.report.tables.bootstrap import FEWEST_CLIPS, estimate
 from posvc.report.tables.markup import markdown_text
 from posvc.settings.search import SearchSettings
@@ -23,6 +25,11 @@ SHOWN_METRICS = {"Bleu_4": "BLEU-4", "METEOR": "METEOR", "ROUGE_L": "ROUGE-L", "
 STAGE_NAMES = {"pos": "POS generator", "xe": "Cross-entropy", "scst": "Self-critical"}
 
 SplitScores = Mapping[tuple[str, str], Scores]  # by dataset and split
+
+
+def write_card(model: Path, copy: Path, name: str) -> None:
+    if not (copy / CARD).exists():  # An exported folder keeps its card, and any edits to it.
+        write_text(copy / CARD, model_card(copy, name, stored_scores(model)))
 
 
 def stored_scores(model: Path) -> SplitScores:
@@ -47,7 +54,7 @@ def model_card(folder: Path, name: str, scores: SplitScores) -> str:
     command = ["posvc", "caption", "clip.mp4", "--model", name, *["--trust-code"] * runs_code]
     kind = "A video captioner" if len(runs) == 1 else f"An ensemble of {len(runs)} video captioners"
     with expecting(runs[0], f"a model with its history and the provenance in its {RECIPE}"):
-        data = list(_data(recipe, read_stages(runs[0])))
+        data = list(_data(recipe, read_history(runs[0])))
     words = len(Vocabulary.load(runs[0] / "vocabulary.json").tag_counts)
     own_words = family.tokenizer is whole_words
     parts = [

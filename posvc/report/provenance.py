@@ -11,9 +11,10 @@ from pathlib import Path
 import yaml
 
 from posvc.files import to_json
-from posvc.models.recipe import read_recipe
+from posvc.models.folder.history import read_history
+from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run, Timing
-from posvc.report.stored import StreamRecord, read_stages, read_streams
+from posvc.report.stored import StreamRecord, read_streams
 
 LIBRARIES = (
     *("posvc", "snakemake", "torch", "timm", "transformers", "peft", "numpy", "numba", "av"),
@@ -51,7 +52,7 @@ class StageTime:
 def describe(runs: Sequence[Run]) -> ModelFacts:
     """The runs are those of one experiment."""
     first = runs[0]
-    stages = [stage for model in first.trained[:1] for stage in read_stages(model)]
+    stages = [stage for model in first.trained[:1] for stage in read_history(model)]
     return ModelFacts(
         experiment=first.experiment,
         seeds=sorted({run.seed for run in runs}),

@@ -10,9 +10,10 @@ from functools import cache
 from typing import Any
 
 from posvc.files import to_json
-from posvc.models.recipe import read_recipe
+from posvc.models.folder.history import read_history
+from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run, TableJob
-from posvc.report.stored import StreamRecord, read_search, read_stages, read_streams
+from posvc.report.stored import StreamRecord, read_search, read_streams
 from posvc.settings.config import Config, DatasetSettings
 from posvc.settings.experiments import Experiment, resolve_experiment, whole_definition
 from posvc.settings.load import dataset_settings, load_config
@@ -102,7 +103,7 @@ def _data(job: TableJob, run: Run, clips: int) -> Iterator[str]:
     if benchmark is None:
         yield "another dataset"
         return
-    for seen in (stage.get("clips") for stage in read_stages(run.models[0])):
+    for seen in (stage.get("clips") for stage in read_history(run.models[0])):
         if seen is None:
             yield "no record of the clips trained on"
         elif benchmark.val is None:
@@ -170,7 +171,7 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
         yield from _changes("model", recipe.settings, paper.model)
     if isinstance(recipe.provenance, dict) and "start_from" in recipe.provenance:
         yield "a start from a finished model"
-    trained = {stage["stage"]: stage.get("training") for stage in read_stages(run.models[0])}
+    trained = {stage["stage"]: stage.get("training") for stage in read_history(run.models[0])}
     wanted = {stage.name: stage.training for stage in paper.stages}
     if list(trained) != list(wanted):
         yield f"the stages {' + '.join(trained)} for {' + '.join(wanted)}"

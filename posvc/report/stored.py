@@ -1,14 +1,11 @@
 """What a run left on disk, read without torch and without its family's code."""
 
 import json
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from posvc.files import read_versioned
-from posvc.model_folder import MANIFEST
-from posvc.model_folder import VERSION as MANIFEST_VERSION
-from posvc.models.recipe import read_recipe
+from posvc.models.folder.manifest import read_manifest
+from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run
 from posvc.settings.backbones import RANDOM_WEIGHTS
 
@@ -68,12 +65,6 @@ def read_streams(run: Run) -> list[StreamRecord]:
     return [StreamRecord(stream.recipe, stream.producer) for stream in streams]
 
 
-def read_stages(model: Path) -> list[dict[str, Any]]:
-    """The history of each stage that trained the model, in order. A pretrained one has none."""
-    path = model / "history.json"
-    return list(read_versioned(path, "history", 1)["stages"]) if path.exists() else []
-
-
 def read_search(run: Run) -> dict[str, Any]:
     folder = run.models[0] if len(run.models) == 1 else run.models[0].parent
-    return dict(read_versioned(folder / MANIFEST, "captioner", MANIFEST_VERSION)["search"])
+    return asdict(read_manifest(folder)[1])

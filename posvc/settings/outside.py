@@ -19,7 +19,7 @@ from posvc.settings.experiments import (
 from posvc.settings.families import import_family
 from posvc.settings.video import FeatureRecipe
 
-# The layers above this one know a model folder's files: see posvc.plan.model_folders.
+# The layers above this one know a model folder's files: see posvc.models.folder.finished.
 OpenModel = Callable[[Path, ExperimentDefinition, Config], FinishedModel]
 
 _TRAINING_KEYS = ("architecture", "training", "scst", "members", "start_from")

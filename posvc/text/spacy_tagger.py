@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.settings.corpus import TaggerSettings
-from posvc.text.tagsets import TagPairs, TagSentences, asgn_tag
+from posvc.text.tagsets import TagPairs, TagSentences, universal_tag
 
 _DEFAULT = "en_core_web_sm"
 
@@ -39,7 +39,7 @@ def load(settings: TaggerSettings) -> tuple[str, TagSentences]:
                     f"tagger, such as {_DEFAULT}."
                 )
             # The universal tags come from another component, which a model need not have.
-            yield [(token.tag_, token.pos_ or asgn_tag(token.tag_)) for token in doc]
+            yield [(token.tag_, token.pos_ or universal_tag(token.tag_)) for token in doc]
 
     return f"{nlp.meta['lang']}_{nlp.meta['name']} {nlp.meta['version']}", tag
 

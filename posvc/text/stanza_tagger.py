@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from posvc.downloads import home
+from posvc.downloads.links import home
 from posvc.errors import PosvcError
 from posvc.files import expand_home
 from posvc.settings.corpus import TaggerSettings

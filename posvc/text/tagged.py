@@ -14,8 +14,8 @@ class TaggedCaption(NamedTuple):
     """One tag of each set per word, with no end marker."""
 
     words: tuple[str, ...]
-    gfn: tuple[str, ...]
-    asgn: tuple[str, ...]
+    coarse: tuple[str, ...]
+    universal: tuple[str, ...]
 
 
 def write_tagged(path: Path, tagger: str, clips: Mapping[str, Sequence[TaggedCaption]]) -> None:

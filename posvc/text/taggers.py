@@ -9,7 +9,7 @@ from posvc.errors import PosvcError
 from posvc.settings.corpus import TaggerSettings
 from posvc.text import spacy_tagger, stanza_tagger, textblob_tagger
 from posvc.text.tagged import TaggedCaption
-from posvc.text.tagsets import ASGN_TAGS, TagSentences, gfn_tag
+from posvc.text.tagsets import UNIVERSAL_TAGS, TagSentences, coarse_tag
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Tagger:
         distinct = sorted(set(wanted) - {()}, key=lambda words: (len(words), words))
         tagged: dict[tuple[str, ...], TaggedCaption] = {(): TaggedCaption((), (), ())}
         for words, tags in zip(distinct, self.backend(distinct), strict=True):
-            gfn = tuple(gfn_tag(penn) for penn, _ in tags)
-            asgn = tuple(tag if tag in ASGN_TAGS else "X" for _, tag in tags)
-            tagged[words] = TaggedCaption(words, gfn, asgn)
+            coarse = tuple(coarse_tag(penn) for penn, _ in tags)
+            universal = tuple(tag if tag in UNIVERSAL_TAGS else "X" for _, tag in tags)
+            tagged[words] = TaggedCaption(words, coarse, universal)
         return [tagged[words] for words in wanted]
 
 

@@ -1,4 +1,4 @@
-"""GFN's 14 tags and ASGN's 17, and how Penn Treebank tags map to them."""
+"""The 14 coarse tags and the 17 universal ones, and how Penn Treebank tags map to them."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -7,10 +7,10 @@ from posvc.errors import PosvcError
 TagPairs = list[tuple[str, str]]  # for each word, its Penn tag and its universal tag
 TagSentences = Callable[[Sequence[Sequence[str]]], Iterable[TagPairs]]  # what a library provides
 
-GFN_END = "EOS"
-ASGN_END = "PUNCT"  # the universal tags have no end tag
+COARSE_END = "EOS"
+UNIVERSAL_END = "PUNCT"  # the universal tags have no end tag
 
-_GFN_FROM_PENN = {
+_COARSE_FROM_PENN = {
     "VERB": "VB VBD VBG VBN VBP VBZ",
     "NOUN": "NN NNS NNP NNPS",
     "ADJ": "JJ JJR JJS",
@@ -24,7 +24,7 @@ _GFN_FROM_PENN = {
     "NUM": "CD",
     "SYM": "SYM # $ :",
 }
-_ASGN_FROM_PENN = {
+_UNIVERSAL_FROM_PENN = {
     "ADJ": "JJ JJR JJS",
     "ADP": "IN RP",
     "ADV": "RB RBR RBS WRB",
@@ -44,23 +44,24 @@ _ASGN_FROM_PENN = {
     "X": "",
 }
 
-GFN_TAGS = (*_GFN_FROM_PENN, "UNK", GFN_END)
-ASGN_TAGS = tuple(_ASGN_FROM_PENN)
+COARSE_TAGS = (*_COARSE_FROM_PENN, "UNK", COARSE_END)
+WORD_TAGS = COARSE_TAGS[:-1]
+UNIVERSAL_TAGS = tuple(_UNIVERSAL_FROM_PENN)
 
-_GFN = {penn: tag for tag, group in _GFN_FROM_PENN.items() for penn in group.split()}
-_ASGN = {penn: tag for tag, group in _ASGN_FROM_PENN.items() for penn in group.split()}
-
-
-def gfn_tag(penn: str) -> str:
-    return _GFN.get(penn, "UNK")
+_COARSE = {penn: tag for tag, group in _COARSE_FROM_PENN.items() for penn in group.split()}
+_UNIVERSAL = {penn: tag for tag, group in _UNIVERSAL_FROM_PENN.items() for penn in group.split()}
 
 
-def asgn_tag(penn: str) -> str:
+def coarse_tag(penn: str) -> str:
+    return _COARSE.get(penn, "UNK")
+
+
+def universal_tag(penn: str) -> str:
     """The likeliest universal tag, for a tagger that gives none of its own."""
-    return _ASGN.get(penn, "X")
+    return _UNIVERSAL.get(penn, "X")
 
 
-def parse_tags(text: str, valid: Sequence[str] = GFN_TAGS) -> tuple[str, ...]:
+def parse_tags(text: str, valid: Sequence[str] = COARSE_TAGS) -> tuple[str, ...]:
     """Read tags in any case, set apart by spaces or commas."""
     written = text.replace(",", " ").split()
     for tag in written:

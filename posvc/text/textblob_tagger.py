@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from posvc.text.tagsets import TagPairs, asgn_tag
+from posvc.text.tagsets import TagPairs, universal_tag
 
 # Penn tags cannot tell these words' universal tags.
 _AUXILIARIES = "be am is are was were been being 'm 're have has had having 've do does did"
@@ -28,4 +28,4 @@ def tag(sentences: Sequence[Sequence[str]]) -> Iterator[TagPairs]:
 def _universal(word: str, penn: str, following: str) -> str:
     if word == "to":
         return "PART" if following == "VB" else "ADP"
-    return _BY_WORD.get(word) or asgn_tag(penn)
+    return _BY_WORD.get(word) or universal_tag(penn)

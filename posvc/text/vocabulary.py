@@ -12,7 +12,7 @@ from posvc.datasets.corpus import read_corpus
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.text.tagged import TaggedCaption, read_tagged
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 
 PAD, BOS, EOS, UNK = range(4)
 _MARKERS = ("<pad>", "<bos>", "<eos>", "<unk>")
@@ -24,16 +24,16 @@ Key = TypeVar("Key", str, tuple[str, ...])
 @dataclass(frozen=True)
 class Vocabulary:
     words: tuple[str, ...]  # by id: the markers, then the commonest word first
-    tag_counts: dict[str, dict[str, int]]  # word -> GFN tag -> times seen
-    templates: dict[tuple[str, ...], int]  # a caption's GFN tags -> times seen, commonest first
+    tag_counts: dict[str, dict[str, int]]  # word -> coarse tag -> times seen
+    templates: dict[tuple[str, ...], int]  # a caption's coarse tags -> times seen, commonest first
 
     @classmethod
     def from_captions(cls, captions: Iterable[TaggedCaption], min_count: int) -> Self:
         pairs: Counter[tuple[str, str]] = Counter()
         templates: Counter[tuple[str, ...]] = Counter()
         for caption in captions:
-            pairs.update(zip(caption.words, caption.gfn, strict=True))
-            templates[caption.gfn] += 1
+            pairs.update(zip(caption.words, caption.coarse, strict=True))
+            templates[caption.coarse] += 1
         seen: defaultdict[str, dict[str, int]] = defaultdict(dict)
         for (word, tag), count in pairs.items():
             seen[word][tag] = count
@@ -66,7 +66,7 @@ class Vocabulary:
     def usual_tag(self, word: str) -> str:
         """In training. A word that only sub-words can spell is most likely a noun."""
         counts = self.tag_counts.get(word)
-        return max(GFN_TAGS, key=lambda tag: counts.get(tag, 0)) if counts else "NOUN"
+        return max(COARSE_TAGS, key=lambda tag: counts.get(tag, 0)) if counts else "NOUN"
 
     @cached_property
     def _ids(self) -> dict[str, int]:

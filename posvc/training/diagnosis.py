@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import torch
 
-from posvc.inference.examples import Examples, captions_of
 from posvc.models.interface import Diagnostic, Probe
+from posvc.training.examples import Examples, captions_of
 from posvc.training.objectives import Objective
 
 

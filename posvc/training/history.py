@@ -3,15 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # torch.utils.tensorboard would import TensorFlow wherever that is installed.
 from tensorboard.summary import Writer
-
-from posvc.files import read_versioned, write_versioned
-
-HISTORY = "history.json"
-HISTORY_VERSION = 1
 
 
 class Point(NamedTuple):
@@ -77,13 +72,3 @@ class Curves:
 
     def close(self) -> None:
         self._writer.close()
-
-
-def read_history(folder: Path) -> list[dict[str, Any]]:
-    stages: list[dict[str, Any]]
-    stages = read_versioned(folder / HISTORY, "history", HISTORY_VERSION)["stages"]
-    return stages
-
-
-def write_history(folder: Path, stages: Sequence[dict[str, Any]]) -> None:
-    write_versioned(folder / HISTORY, "history", HISTORY_VERSION, {"stages": stages})

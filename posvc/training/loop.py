@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.inference.examples import Group
 from posvc.progress import ProgressBar
 from posvc.training.checkpoint import Checkpoint
+from posvc.training.examples import Group
 from posvc.training.history import Curves, Point, Progress
 from posvc.training.objectives import Objective
 from posvc.training.optimiser import Optimiser

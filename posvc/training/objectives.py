@@ -11,16 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout
 
-from posvc.inference.examples import Examples, Group, captions_of
-from posvc.inference.features import FeatureStreams
 from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
+from posvc.models.features import FeatureStreams
 from posvc.models.interface import CaptionModel
 from posvc.search.beam import beam_search
 from posvc.search.simple import ban_markers, greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import EOS, Vocabulary
+from posvc.training.examples import Examples, Group, captions_of
 from posvc.training.schedule import drawn, sampling_share
 
 TaggedSplit = Mapping[str, Sequence[TaggedCaption]]

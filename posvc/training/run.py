@@ -10,17 +10,17 @@ from typing import Any
 import psutil
 import torch
 
-from posvc.allocator import keep_freed_memory
-from posvc.inference.examples import tagged_splits
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import best_device, on_checkpoint, read_weights, save_model
+from posvc.machine.memory import keep_freed_memory
 from posvc.models.family import load_family
-from posvc.models.recipe import ModelRecipe, read_recipe
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.history import read_history, write_history
+from posvc.models.folder.recipe import ModelRecipe, read_recipe
+from posvc.models.folder.trained import best_device, on_checkpoint, read_weights, save_model
 from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
 from posvc.training.diagnosis import diagnose
-from posvc.training.history import read_history, write_history
+from posvc.training.examples import tagged_splits
 from posvc.training.loop import Trainer
 from posvc.training.objectives import OBJECTIVES
 from posvc.training.start import continued_model, take_pos_part, vocabularies

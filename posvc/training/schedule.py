@@ -6,8 +6,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from posvc.inference.examples import Examples, Group, cut
 from posvc.settings.training import Decay, TrainingSettings
+from posvc.training.examples import Examples, Group, cut
 
 # Batches are cut from this many at a time, sorted by length. More would save little padding,
 # and put the same captions together in every epoch.

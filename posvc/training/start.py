@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.inference.folder import VOCABULARY, read_weights
+from posvc.models.folder.trained import VOCABULARY, read_weights
 from posvc.models.interface import CaptionModel
 from posvc.settings.training import Stage
 from posvc.text.vocabulary import Vocabulary

@@ -10,7 +10,7 @@ import torch
 from posvc.models.asgn.encoder import PosModules
 from posvc.models.asgn.settings import UniversalTag
 from posvc.models.streams import Standardiser
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 from tests.asgn.tiny import CAPTIONS, FULL, ROWS, tiny_model, tiny_videos
 
 
@@ -30,12 +30,12 @@ def with_weights_of(donor, row):
 
 def excite(model, tag, amount):
     """Add `amount` to all that one module puts out, which stays at or above zero."""
-    shift = torch.tensor([amount * (name == tag) for name in ASGN_TAGS])[:, None]
+    shift = torch.tensor([amount * (name == tag) for name in UNIVERSAL_TAGS])[:, None]
     model.encoder.register_forward_hook(lambda module, inputs, maps: (maps + shift).relu())
 
 
 def always_predict(model, tag):
-    model.guider.classify.bias.data[ASGN_TAGS.index(tag)] = 1000
+    model.guider.classify.bias.data[UNIVERSAL_TAGS.index(tag)] = 1000
 
 
 def test_the_baseline_is_the_guided_model_with_equal_tags():
@@ -57,7 +57,7 @@ def test_the_guider_lets_only_the_predicted_tags_module_through():
     excite(model, "NOUN", 5)
     assert not torch.allclose(logits(model), before)
     active = traced(model, "module_activations").sum(0).nonzero()
-    assert active.tolist() == [[ASGN_TAGS.index("NOUN")]]
+    assert active.tolist() == [[UNIVERSAL_TAGS.index("NOUN")]]
 
 
 def test_attention_with_even_weights_and_an_open_gate_is_the_mean():
@@ -94,7 +94,7 @@ def test_the_scale_of_a_modules_weights_cannot_shut_the_gate():
     model = tiny_model(ROWS["+LNA"])
     before = traced(model, "sentinel_gate")
     for weight in (*model.encoder.shortcut.parameters(), *model.encoder.expand.parameters()):
-        weight.data.chunk(17)[ASGN_TAGS.index("NOUN")].mul_(100)
+        weight.data.chunk(17)[UNIVERSAL_TAGS.index("NOUN")].mul_(100)
     torch.testing.assert_close(traced(model, "sentinel_gate"), before)
 
 
@@ -120,7 +120,7 @@ def test_settings_that_name_no_model_are_refused(change, cause):
 
 
 def test_supervision_may_name_exactly_the_modules():
-    assert sorted(get_args(UniversalTag)) == sorted(ASGN_TAGS)
+    assert sorted(get_args(UniversalTag)) == sorted(UNIVERSAL_TAGS)
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1.0, 1e4])

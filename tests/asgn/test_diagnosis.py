@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from posvc.models.asgn.diagnosis import diagnostics
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 
 
 def figures(tags, own, swapped):
-    ids = torch.tensor([ASGN_TAGS.index(tag) for tag in tags.split()])
+    ids = torch.tensor([UNIVERSAL_TAGS.index(tag) for tag in tags.split()])
     return {found.title: found.value for found in diagnostics(ids, own, swapped)}
 
 
@@ -43,7 +43,7 @@ def test_attention_by_content_is_zero_for_position_and_one_for_content():
 
 def test_the_guider_is_scored_with_either_video():
     def predicting(tags):
-        return {"tag_probabilities": torch.eye(17)[[ASGN_TAGS.index(t) for t in tags.split()]]}
+        return {"tag_probabilities": torch.eye(17)[[UNIVERSAL_TAGS.index(t) for t in tags.split()]]}
 
     assert figures("DET NOUN", predicting("DET NOUN"), predicting("DET ADJ")) == {
         "Guider's accuracy, the clip's video": 1,

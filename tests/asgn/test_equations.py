@@ -8,7 +8,7 @@ from torch.nn.functional import conv2d
 
 from posvc.models.asgn.model import Asgn
 from posvc.models.batch import Captions
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 from posvc.text.vocabulary import BOS
 from tests.asgn.tiny import CAPTIONS, FULL, ROWS, VIDEO_OF, WORDS, tiny_model, tiny_videos
 
@@ -45,7 +45,7 @@ def lstm(inputs, state, input_weight, hidden_weight, *biases):
 
 
 def noun_verb_gate(v, p, alpha, supervision):
-    reference = torch.stack([v[ASGN_TAGS.index(tag)] for tag in supervision]).mean()
+    reference = torch.stack([v[UNIVERSAL_TAGS.index(tag)] for tag in supervision]).mean()
     visual = sum(p[i] * ((v[i] @ alpha).mean() >= reference) for i in range(17))  # Eq. 5
     return 1 / (1 + torch.exp(-torch.log(visual / (1 - visual).clamp_min(0))))  # Eq. 6
 
@@ -61,7 +61,7 @@ def glimpse(settings, attention, v, p, word, state):
     if settings.attention == "pos":
         beta = noun_verb_gate(v, p, alpha, settings.supervision)
         if settings.sentinel == "tags":
-            beta = sum(p[ASGN_TAGS.index(tag)] for tag in settings.supervision)
+            beta = sum(p[UNIVERSAL_TAGS.index(tag)] for tag in settings.supervision)
         return beta * (guided @ alpha), {"attention": alpha, "sentinel_gate": beta}  # Eq. 7
     # Lu et al., Eq. 9-12.
     sentinel = attention.sentinel_gate(torch.cat([word, state[0]])).sigmoid() * state[1].tanh()

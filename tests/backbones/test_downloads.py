@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 
 from posvc.backbones.load import load_backbone
 from posvc.backbones.weights import fetch, weights_problem
-from posvc.downloads import LARGE_FILE_BYTES, Download, file_checksum, home
+from posvc.downloads.links import LARGE_FILE_BYTES, Download, file_checksum, home
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 

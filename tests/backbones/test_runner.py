@@ -8,7 +8,7 @@ import torch
 from posvc.backbones.base import fixed_windows
 from posvc.backbones.runner import ClipFailure, ClipFrames, extract
 from posvc.errors import PosvcError
-from posvc.prefetch import prefetch
+from posvc.machine.prefetch import prefetch
 from tests.backbones.helpers import MeanColour, clip_of, features_of
 
 

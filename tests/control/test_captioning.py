@@ -5,14 +5,14 @@ import torch
 
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_videos, trace_caption
-from posvc.inference.folder import load_model
 from posvc.inference.request import parse_request
 from posvc.inference.templates import likely_templates, tag_shares
 from posvc.models.batch import Captions
+from posvc.models.folder.trained import load_model
 from posvc.models.gfn.pos import END
 from posvc.settings.search import SearchSettings
 from posvc.text.tagged import TaggedCaption
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 from posvc.text.vocabulary import EOS, UNK, Vocabulary
 from tests.gfn.tiny import make_model, make_videos
 from tests.training.toy import ASGN, NOUNS, VERBS, build_model, tag
@@ -54,7 +54,7 @@ def test_unasked_the_control_model_keeps_the_draft_that_is_likeliest_per_word(to
         return trained.model.word_log_probs(videos, written).mean().item()
 
     for video, (caption,) in enumerate(ask("control")):
-        assert caption.pos == tag(caption.text).gfn
+        assert caption.pos == tag(caption.text).coarse
         assert per_word(video, caption.text) >= max(per_word(video, d[video]) for d in drafts)
 
 
@@ -77,7 +77,7 @@ def test_unasked_the_papers_model_writes_the_commonest_form_with_its_plan(ask):
 def test_the_control_model_obeys_and_still_describes_the_clip(ask, request_, form):
     found = ask("control", **request_)
     assert texts(found) == sentences(form)
-    assert all(caption.pos == tag(caption.text).gfn for (caption,) in found)
+    assert all(caption.pos == tag(caption.text).coarse for (caption,) in found)
 
 
 def test_an_ensemble_obeys(ask):
@@ -88,19 +88,19 @@ def test_an_ensemble_obeys(ask):
 @pytest.mark.parametrize("pos", ["NOUN VERB", "VERB ADJ ART", "NOUN " * 8, "ADJ ...", None])
 def test_strict_decoding_binds_even_a_model_that_never_learnt_to_obey(ask, pos):
     for (caption,) in ask("predicted", pos=pos, strict=True):
-        assert tag(caption.text).gfn == caption.pos
+        assert tag(caption.text).coarse == caption.pos
 
 
 def test_diverse_captions_differ_in_syntax_and_start_with_the_likeliest(ask):
     forms = ("a {} is {}", "a small {} is {}", "{} {}")
     for scene, captions in zip(SCENES, ask("control", diverse=3), strict=True):
         assert captions[0].text == forms[0].format(*scene)
-        assert len({tag(caption.text).gfn for caption in captions}) == len(captions) == 3
+        assert len({tag(caption.text).coarse for caption in captions}) == len(captions) == 3
 
 
 def test_diverse_captions_keep_a_prefix(ask):
     for captions in ask("control", pos="NOUN ...", diverse=4):
-        assert [tag(caption.text).gfn[0] for caption in captions] == ["NOUN"] * 4
+        assert [tag(caption.text).coarse[0] for caption in captions] == ["NOUN"] * 4
 
 
 @pytest.mark.parametrize(
@@ -137,8 +137,8 @@ def test_a_trace_follows_the_requested_template(toy, folders, ask):
 def test_a_words_shares_follow_its_counts():
     seen = [TaggedCaption(("talks",), (name,), ("X",)) for name in ("VERB",) * 3 + ("NOUN",)]
     shares = tag_shares(Vocabulary.from_captions(seen, 1))
-    expected = torch.zeros(len(GFN_TAGS), UNK + 2)
-    expected[GFN_TAGS.index("VERB"), -1], expected[GFN_TAGS.index("NOUN"), -1] = 0.75, 0.25
+    expected = torch.zeros(len(COARSE_TAGS), UNK + 2)
+    expected[COARSE_TAGS.index("VERB"), -1], expected[COARSE_TAGS.index("NOUN"), -1] = 0.75, 0.25
     expected[END, EOS] = 1
     assert shares.equal(expected)
 
@@ -148,7 +148,7 @@ def test_likely_templates_equal_exhaustive_search():
     model, videos, usable = make_model(), make_videos(), [0, 1, 7, END]
     endings = [list(tags) for n in range(3) for tags in product(usable[:-1], repeat=n)]
     templates = [[3, *ending] for ending in endings]
-    mask = torch.isin(torch.arange(len(GFN_TAGS)), torch.tensor(usable))
+    mask = torch.isin(torch.arange(len(COARSE_TAGS)), torch.tensor(usable))
     found = likely_templates(model, videos, [3], mask, len(templates), 3)
     for video in range(len(videos)):
 

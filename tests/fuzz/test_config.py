@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posvc.errors import PosvcError
-from posvc.plan.model_folders import open_model
+from posvc.models.folder.finished import open_model
 from posvc.settings.load import load_config, load_studies, workflow_folder
 from posvc.settings.reading import read_yaml
 

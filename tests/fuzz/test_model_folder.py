@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from posvc import Captioner, PosvcError
 from posvc.files import to_json
-from posvc.models.recipe import Stream
+from posvc.models.folder.recipe import Stream
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.video import FeatureRecipe, FlowSettings
 from tests.inference.folders import edit, make_folder, no_downloads, stream

@@ -9,10 +9,10 @@ from unittest import mock
 import torch
 
 from posvc.files import to_json
-from posvc.inference.folder import save_model
-from posvc.model_folder import publish
 from posvc.models.family import load_family
-from posvc.models.recipe import ModelRecipe, Stream
+from posvc.models.folder.manifest import publish
+from posvc.models.folder.recipe import ModelRecipe, Stream
+from posvc.models.folder.trained import save_model
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe, FrameRequest

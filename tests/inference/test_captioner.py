@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
 from posvc.cli.caption import caption
-from posvc.downloads import Download
+from posvc.downloads.links import Download
 from posvc.inference.captions import caption_split
 from posvc.models.family import load_family
 from posvc.settings.backbones import BackboneSettings

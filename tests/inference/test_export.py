@@ -11,9 +11,10 @@ from safetensors.torch import save_file
 
 from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
-from posvc.downloads import Download, file_checksum
-from posvc.export import export
+from posvc.downloads.links import Download, file_checksum
+from posvc.inference.export import export
 from posvc.metrics.scores import Scores, write_scores
+from posvc.report.model_card import write_card
 from posvc.settings.backbones import BackboneSettings
 from tests.inference.folders import TINY, edit, make_folder, no_downloads, stream
 from tests.video.films import cards
@@ -54,10 +55,10 @@ def test_an_export_captions_alike_with_nothing_else_left(tmp_path, caches, sourc
     streams = (stream(backbone, weights=load_backbone(backbone, "float32").weights_name),)
     model = make_folder(tmp_path / "model", streams=streams, members=members)
     expected = Captioner.load(model).caption(FRAMES)
-    export(model, tmp_path / "first", False, False)
+    export(model, tmp_path / "first", False, False, write_card)
     shutil.rmtree(caches)
     shutil.rmtree(model)
-    export(tmp_path / "first", tmp_path / "second", False, False)
+    export(tmp_path / "first", tmp_path / "second", False, False, write_card)
     shutil.rmtree(tmp_path / "first")
 
     found = Captioner.load(tmp_path / "second").caption(FRAMES)
@@ -72,10 +73,10 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(tmp_path):
     model = make_folder(tmp_path / "model")
     before = sorted(tmp_path.rglob("*"))
     with pytest.raises(PosvcError, match="already exists"):
-        export(model, model, False, False)
+        export(model, model, False, False, write_card)
     edit(model / "recipe.json", ["provenance"], {"data": "set"})
     with pytest.raises(PosvcError, match="no 'dataset'"):
-        export(model, tmp_path / "out", False, False)
+        export(model, tmp_path / "out", False, False, write_card)
     assert sorted(tmp_path.rglob("*")) == before
 
 
@@ -93,7 +94,7 @@ def test_the_card_gives_the_data_and_only_current_scores(tmp_path):
         write_scores(results / f"captions/mine/seed-0/{split}.scores.json", scores)
     os.utime(results / "captions/mine/seed-0/val.scores.json", (0, 0))  # of an earlier model
 
-    export(model, tmp_path / "out", False, False)
+    export(model, tmp_path / "out", False, False, write_card)
     card = MarkdownIt().enable("table").render((tmp_path / "out/README.md").read_text())
     assert "the dataset &lt;b&gt;pets&lt;/b&gt;, from a model of the dataset zoo" in card
     for expected in "<td>71</td>", "<td>32.1 (32.1 to 32.1)</td>", "only the 7 words", "random":

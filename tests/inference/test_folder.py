@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from posvc.errors import PosvcError
-from posvc.inference.folder import load_model, load_models
-from posvc.models.recipe import Stream
+from posvc.models.folder.recipe import Stream
+from posvc.models.folder.trained import load_model, load_models
 from tests.training.toy import MODELS
 
 

@@ -8,10 +8,10 @@ import pytest
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned
-from posvc.inference import features
 from posvc.inference.captions import caption_split
 from posvc.inference.tag_accuracy import measure_tags, tag_scores
 from posvc.inference.traces import trace_clips
+from posvc.models import features
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
 from tests.training.toy import MODELS, stages_of

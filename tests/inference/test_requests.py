@@ -108,7 +108,7 @@ def test_each_shot_is_captioned_from_its_own_frames_and_equal_parts_are_joined(
         ]
         return [[Sentence(tuple(each), (), False, -1.0)] for each in words]
 
-    monkeypatch.setattr("posvc.captioner.caption_videos", name_the_colour)
+    monkeypatch.setattr("posvc.inference.captioner.caption_videos", name_the_colour)
     found = [(each.start, each.end, each.caption) for each in captioner.timed(film, longest=0.25)]
     assert found == [(0, 2, "cat"), (2, 5, "dog"), (5, 6.5, "small")]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from posvc import budget
+from posvc.checks import budget
 from posvc.extraction.disk import Footage
 from posvc.settings.load import load_config, load_studies
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from posvc.gpu_sharing import gpu_places, own_gpu
+from posvc.machine.gpu_sharing import gpu_places, own_gpu
 
 
 @pytest.fixture

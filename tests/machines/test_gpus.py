@@ -12,14 +12,14 @@ import cv2
 import pytest
 import torch
 
-from posvc import gpus
 from posvc.backbones.load import load_backbone
-from posvc.doctor import examine
+from posvc.checks.doctor import examine
 from posvc.errors import PosvcError
 from posvc.extraction.choices import choose_once
 from posvc.flow import backends
 from posvc.flow.backends import resolve_backend
-from posvc.gpus import Card, Driver, gpu_problem
+from posvc.machine import gpus
+from posvc.machine.gpus import Card, Driver, gpu_problem
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.load import load_config
 

@@ -11,12 +11,11 @@ import torch
 
 from posvc.files import read_versioned, to_json
 from posvc.inference.captions import caption_split
-from posvc.inference.examples import Examples, captions_of
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import read_weights
 from posvc.inference.traces import trace_clips
 from posvc.models.batch import Captions
 from posvc.models.family import Family, ModelSettings, load_family
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import read_weights
 from posvc.models.interface import SyntaxModel
 from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
@@ -25,6 +24,7 @@ from posvc.settings.training import ScheduledSampling
 from posvc.text.tagged import read_tagged
 from posvc.text.vocabulary import Vocabulary
 from posvc.training.checkpoint import Checkpoint
+from posvc.training.examples import Examples, captions_of
 from posvc.training.loop import Trainer
 from tests.models.example import example_config
 from tests.training.toy import ASGN, GFN, SA_LSTM, Killed, kill_at, make_toy, scores_of

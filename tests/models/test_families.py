@@ -10,9 +10,9 @@ import yaml
 
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_split
-from posvc.inference.folder import load_model
-from posvc.model_folder import publish
 from posvc.models.family import load_family
+from posvc.models.folder.manifest import publish
+from posvc.models.folder.trained import load_model
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.parse import overlay
 from posvc.settings.search import SearchSettings

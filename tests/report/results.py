@@ -9,8 +9,8 @@ from posvc.datasets.clips import Clip
 from posvc.datasets.corpus import write_corpus
 from posvc.files import write_text, write_versioned
 from posvc.metrics.scores import write_scores
-from posvc.model_folder import member_folders
-from posvc.models.recipe import ModelRecipe, Stream, write_recipe
+from posvc.models.folder.manifest import member_folders
+from posvc.models.folder.recipe import ModelRecipe, Stream, write_recipe
 from posvc.report.inputs import Entry, Run, TableJob, filled_sheet, table_files
 from posvc.report.tables.layout import read_table_json
 from posvc.report.tables.make import make_table

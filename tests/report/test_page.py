@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from posvc.files import write_versioned
 from posvc.models.family import Signal
+from posvc.models.folder.history import read_history
 from posvc.report.curves import Axis, charts
-from posvc.report.stored import read_stages
 from tests.report.browser import browser
 from tests.report.pages import GFN_TRACE, Page, make_report, report_of
 from tests.report.results import AWKWARD, Results
@@ -52,7 +52,7 @@ def test_each_words_real_tag_is_named_and_its_cells_are_outlined(page):
 def test_diagnostics_are_averaged_over_seeds_and_shown_where_there_are_any(tmp_path, page):
     def diagnosed(name, seed, **values):
         run = results.run(name, seed=seed)
-        *earlier, last = read_stages(run.models[0])
+        *earlier, last = read_history(run.models[0])
         found = [{"title": t, "value": v, "about": AWKWARD[0]} for t, v in values.items()]
         stages = [*earlier, last | {"diagnostics": found}]
         write_versioned(run.models[0] / "history.json", "history", 1, {"stages": stages})
@@ -96,7 +96,7 @@ def test_curves_follow_the_history_and_mark_the_kept_weights(page):
 
 def test_experiments_share_their_axes_and_a_shared_stage_is_drawn_once(results):
     plain, tuned, other = (results.run(name) for name in ("plain", "tuned", "other"))
-    pos, xe = read_stages(plain.models[0])
+    pos, xe = read_history(plain.models[0])
     doubled = xe | {"points": [point | {"score": 2 * point["score"]} for point in xe["points"]]}
     for run, stages in (tuned, [pos, xe, xe | {"stage": "scst"}]), (other, [doubled]):
         write_versioned(run.models[0] / "history.json", "history", 1, {"stages": stages})
@@ -107,7 +107,7 @@ def test_experiments_share_their_axes_and_a_shared_stage_is_drawn_once(results):
 
 def test_a_zero_shot_model_is_one_dot_beside_the_others_curves(results):
     tuned, zero = results.run("tuned"), results.run("zero")
-    stage = read_stages(zero.models[0])[-1]
+    stage = read_history(zero.models[0])[-1]
     stages = [stage | {"points": stage["points"][:1], "best_step": 0}]
     write_versioned(zero.models[0] / "history.json", "history", 1, {"stages": stages})
     loss, score = charts({"tuned": [tuned], "zero": [zero]})[2:]

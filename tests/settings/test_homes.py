@@ -1,7 +1,7 @@
 import pytest
 
 from posvc.datasets.fetch import plan_fetch
-from posvc.downloads import home
+from posvc.downloads.links import home
 from posvc.errors import PosvcError
 from posvc.files import expand_home
 from posvc.settings.backbones import BackboneSettings

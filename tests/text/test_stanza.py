@@ -78,7 +78,7 @@ def test_models_are_fetched_once_and_never_when_tagging(served):
     shutil.rmtree(served)
     fetch_tagger(DEFAULT)
     (tagged,) = load_tagger(DEFAULT).tag([["the", "food", "and", "the", "service"]])
-    assert (tagged.gfn[2:4], tagged.asgn[2:4]) == (("CONJ", "ART"), ("CCONJ", "DET"))
+    assert (tagged.coarse[2:4], tagged.universal[2:4]) == (("CONJ", "ART"), ("CCONJ", "DET"))
 
 
 @pytest.mark.parametrize("damaged", ["en/pos/tiny.pt", "resources_test.json"])

@@ -23,7 +23,12 @@ def test_each_distinct_sentence_is_tagged_once():
         return [[(word.upper(), "") for word in words] for words in sentences]
 
     tagged = Tagger("echo", False, backend).tag([["dt", "nn"], [], ["vb"], ["dt", "nn"]])
-    assert [caption.gfn for caption in tagged] == [("ART", "NOUN"), (), ("VERB",), ("ART", "NOUN")]
+    assert [caption.coarse for caption in tagged] == [
+        ("ART", "NOUN"),
+        (),
+        ("VERB",),
+        ("ART", "NOUN"),
+    ]
     assert sorted(asked) == [("dt", "nn"), ("vb",)]
 
 
@@ -41,7 +46,7 @@ def test_spacy_on_the_treebank(spacy_tagger, data):
 
 def test_spacy_reads_context(spacy_tagger):
     verb, noun = spacy_tagger.tag([["she", "talks", "to", "him"], ["the", "talks", "failed"]])
-    assert (verb.gfn[1], noun.gfn[1]) == ("VERB", "NOUN")
+    assert (verb.coarse[1], noun.coarse[1]) == ("VERB", "NOUN")
     assert spacy_tagger.name.startswith("spaCy en_")
 
 
@@ -67,7 +72,7 @@ def test_a_spacy_model_needs_penn_tags_but_no_universal_ones(tmp_path):
     nlp.add_pipe("attribute_ruler").add([[{"ORTH": "dogs"}]], {"TAG": "NNS"})
     nlp.to_disk(tmp_path / "penn")
     (tagged,) = load_tagger(TaggerSettings("spacy", str(tmp_path / "penn"))).tag([["dogs"]])
-    assert (tagged.gfn, tagged.asgn) == (("NOUN",), ("NOUN",))
+    assert (tagged.coarse, tagged.universal) == (("NOUN",), ("NOUN",))
 
 
 @pytest.mark.slow

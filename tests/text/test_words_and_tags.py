@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from posvc.datasets.annotations import has_words
 from posvc.errors import PosvcError
 from posvc.text.tagging import words
-from posvc.text.tagsets import ASGN_TAGS, GFN_TAGS, gfn_tag, parse_tags
+from posvc.text.tagsets import COARSE_TAGS, UNIVERSAL_TAGS, coarse_tag, parse_tags
 
 
 @pytest.mark.parametrize(
@@ -28,13 +28,13 @@ def test_a_caption_that_the_readers_accept_has_words(caption):
 
 
 def test_the_tag_sets_have_the_papers_sizes():
-    assert (len(set(GFN_TAGS)), len(set(ASGN_TAGS))) == (14, 17)
+    assert (len(set(COARSE_TAGS)), len(set(UNIVERSAL_TAGS))) == (14, 17)
 
 
 def test_penn_tags_map_to_gfns():
     penn = "EX VBZ NNPS JJR WRB CC POS PRP$ TO PDT MD RP CD : UH FW"
     expected = "ADV VERB NOUN ADJ ADV CONJ PRON PRON PREP ART AUX PRT NUM SYM UNK UNK"
-    assert " ".join(map(gfn_tag, penn.split())) == expected
+    assert " ".join(map(coarse_tag, penn.split())) == expected
 
 
 def test_tags_are_read_in_any_case():

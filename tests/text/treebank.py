@@ -2,7 +2,7 @@
 
 from statistics import mean
 
-from posvc.text.tagsets import gfn_tag
+from posvc.text.tagsets import coarse_tag
 
 PATH = "treebank/en_ewt-ud-dev.conllu"
 
@@ -15,9 +15,11 @@ def accuracy(tagger, data, count):
         sentences.append([row for row in rows if row[0].isdigit()])
     tagged = tagger.tag([row[1].lower() for row in rows] for rows in sentences)
     gold = [row for rows in sentences for row in rows]
-    tags = [pair for caption in tagged for pair in zip(caption.gfn, caption.asgn, strict=True)]
+    tags = [
+        pair for caption in tagged for pair in zip(caption.coarse, caption.universal, strict=True)
+    ]
     judged = list(zip(gold, tags, strict=True))
     return (
-        mean(gfn == gfn_tag(row[4]) for row, (gfn, _) in judged),
+        mean(gfn == coarse_tag(row[4]) for row, (gfn, _) in judged),
         mean(asgn == row[3] for row, (_, asgn) in judged),
     )

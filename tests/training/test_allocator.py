@@ -6,7 +6,7 @@ import pytest
 
 REUSE = """
 import resource, sys
-from posvc.allocator import keep_freed_memory
+from posvc.machine.memory import keep_freed_memory
 
 if sys.argv[1] == "keep":
     keep_freed_memory()

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posvc.inference.examples import Example, Examples, captions_of
 from posvc.models.asgn.model import Asgn
 from posvc.models.gfn.model import Gfn
 from posvc.text.vocabulary import UNK, Vocabulary
+from posvc.training.examples import Example, Examples, captions_of
 from posvc.training.schedule import epoch_batches
 from tests.training.toy import tag
 

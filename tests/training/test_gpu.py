@@ -5,9 +5,9 @@ from functools import partial
 import pytest
 import torch
 
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import read_weights
 from posvc.models.batch import Captions
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import read_weights
 from posvc.search.beam import beam_search
 from posvc.search.simple import greedy
 from posvc.training import checkpoint

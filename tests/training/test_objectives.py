@@ -6,14 +6,14 @@ import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
 
-from posvc.inference.examples import Group, captions_of, tagged_splits
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import read_weights
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import read_weights
 from posvc.search.beam import beam_search
 from posvc.search.simple import ban_markers, greedy
 from posvc.settings.training import ScheduledSampling
 from posvc.text.vocabulary import BOS, EOS, Vocabulary
 from posvc.training import objectives
+from posvc.training.examples import Group, captions_of, tagged_splits
 from tests.training.toy import ASGN, TRAINING, build_model, tag
 
 MAX_WORDS = 5

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from posvc.errors import PosvcError
-from posvc.inference.folder import read_weights
+from posvc.models.folder.trained import read_weights
 from posvc.settings.training import ScheduledSampling
 from posvc.training import checkpoint
 from posvc.training.loop import Trainer

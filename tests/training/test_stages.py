@@ -12,7 +12,7 @@ from tensorboard.util.tensor_util import make_ndarray
 
 from posvc.errors import PosvcError
 from posvc.files import to_json
-from posvc.inference.folder import read_weights
+from posvc.models.folder.trained import read_weights
 from posvc.settings.families import BUILT_IN
 from posvc.store.features import FeatureSet
 from posvc.training.loop import Trainer

@@ -10,9 +10,9 @@ import torch
 
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_split
-from posvc.inference.features import FeatureStreams
-from posvc.inference.folder import load_model, read_weights
 from posvc.models.batch import Captions
+from posvc.models.features import FeatureStreams
+from posvc.models.folder.trained import load_model, read_weights
 from posvc.settings.search import SearchSettings
 from posvc.text.vocabulary import Vocabulary
 from posvc.training.start import continued_model, vocabularies

@@ -21,7 +21,7 @@ from posvc.models.vlm.layout import Input, Tree
 from posvc.models.vlm.planner import END, TagCounts
 from posvc.search.simple import greedy
 from posvc.settings.load import load_config, load_studies
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 from posvc.text.vocabulary import EOS
 from tests.vlm.tiny import SETTINGS, WIDTH, build, save_checkpoint
 
@@ -36,7 +36,7 @@ CAPTIONS = [
     (1, "the dog"),
     (0, "a cat is running"),
 ]
-ART, NOUN, VERB, ADJ = map(GFN_TAGS.index, ("ART", "NOUN", "VERB", "ADJ"))
+ART, NOUN, VERB, ADJ = map(COARSE_TAGS.index, ("ART", "NOUN", "VERB", "ADJ"))
 
 
 def tower_features(backbone):

@@ -9,20 +9,21 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from posvc.captioner import Captioner
 from posvc.cli import app
 from posvc.errors import PosvcError
-from posvc.export import export
+from posvc.inference.captioner import Captioner
 from posvc.inference.captions import caption_split, caption_videos
-from posvc.inference.examples import Example, Examples
-from posvc.inference.folder import load_model, read_weights
+from posvc.inference.export import export
 from posvc.inference.request import parse_request
-from posvc.model_folder import publish
+from posvc.models.folder.manifest import publish
+from posvc.models.folder.trained import load_model, read_weights
+from posvc.report.model_card import write_card
 from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.search import SearchSettings
 from posvc.settings.training import ScheduledSampling
 from posvc.training.checkpoint import Checkpoint
+from posvc.training.examples import Example, Examples
 from posvc.training.loop import Trainer
 from posvc.training.run import train
 from posvc.training.schedule import drawn_share
@@ -63,7 +64,7 @@ def test_it_learns_to_see_and_its_folder_holds_only_what_was_trained(toy, traine
     assert len(results) == 9
     for result in results:
         assert set(result["image_id"].split("-")[:2]) <= set(result["caption"].split())
-        assert tuple(result["pos"].split()) == tag(result["caption"]).gfn
+        assert tuple(result["pos"].split()) == tag(result["caption"]).coarse
     assert {n for n in read_weights(trained) if "lora_" not in n} == {"cues", "planner.counts"}
 
 
@@ -80,7 +81,7 @@ def test_it_follows_templates_and_prefixes(toy, trained):
     assert say("NOUN VERB") == ["fox sleeping", "cat eating"]
     assert say("ART ADJ NOUN VERB VERB") == say("ART ADJ ...") == small
     assert say("NOUN VERB", strict=True)[1] == "cat eating"
-    assert len({tag(text).gfn for text in say(diverse=2)[2:]}) == 2
+    assert len({tag(text).coarse for text in say(diverse=2)[2:]}) == 2
 
 
 def test_zero_shot_trains_and_stores_nothing(toy, tmp_path):
@@ -124,7 +125,13 @@ def test_scst_and_start_from_go_on_from_its_weights(toy, trained, backbone, tmp_
 
 
 def test_an_exported_ensemble_captions_without_the_checkpoint(toy, trained, backbone, tmp_path):
-    export(published([trained] * 2, backbone, tmp_path / "model"), tmp_path / "out", False, False)
+    export(
+        published([trained] * 2, backbone, tmp_path / "model"),
+        tmp_path / "out",
+        False,
+        False,
+        write_card,
+    )
     shutil.rmtree(tmp_path / "model")
     moved = backbone.weights_path.rename(tmp_path / "moved")
     try:
@@ -158,7 +165,7 @@ def test_with_no_model_the_command_says_what_it_uses_and_downloads(backbone, tmp
     for index, frame in enumerate(FRAMES):
         Image.fromarray(frame).save(tmp_path / f"{index}.png")
     config = load_config({"backbones": {"smolvlm2": {"weights": backbone.weights}}})
-    for module in "posvc.settings.load", "posvc.captioner":
+    for module in "posvc.settings.load", "posvc.inference.captioner":
         monkeypatch.setattr(f"{module}.load_config", lambda user: config)
     for missing in False, True:
         monkeypatch.setattr("posvc.backbones.weights.needs_download", lambda _, m=missing: m)

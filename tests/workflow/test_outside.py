@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from posvc.cautions import few_clips_warning, one_caption_warning
+from posvc.checks.cautions import few_clips_warning, one_caption_warning
 from posvc.datasets.clips import Clip
 from posvc.errors import PosvcError
-from posvc.inference.features import feature_kind
 from posvc.models.family import load_family
-from posvc.plan.model_folders import open_model
+from posvc.models.features import feature_kind
+from posvc.models.folder.finished import open_model
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.reading import read_yaml

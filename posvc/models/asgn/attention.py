@@ -14,7 +14,7 @@ from posvc.models.asgn.encoder import TAGS
 from posvc.models.asgn.recurrent import State
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 
 
 class Glimpse(NamedTuple):
@@ -85,7 +85,7 @@ class PosSentinel(SpatialAttention):
 
     def __init__(self, settings: AsgnSettings) -> None:
         super().__init__(settings)
-        supervising = torch.tensor([float(tag in settings.supervision) for tag in ASGN_TAGS])
+        supervising = torch.tensor([float(tag in settings.supervision) for tag in UNIVERSAL_TAGS])
         self.supervision: Tensor
         self.register_buffer("supervision", supervising / supervising.sum(), persistent=False)
         self.compares = settings.sentinel is None

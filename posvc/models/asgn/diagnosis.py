@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from posvc.models.interface import Diagnostic
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 
 CONTENT_TAGS = ("NOUN", "VERB")
 FUNCTION_TAGS = ("DET", "ADP", "AUX")
@@ -32,7 +32,9 @@ def diagnostics(
 
 def _sentinel(tags: Tensor, gate: Tensor) -> Iterator[Diagnostic]:
     def at(names: Sequence[str]) -> Tensor:
-        return gate[torch.isin(tags, tags.new_tensor([ASGN_TAGS.index(name) for name in names]))]
+        return gate[
+            torch.isin(tags, tags.new_tensor([UNIVERSAL_TAGS.index(name) for name in names]))
+        ]
 
     for name in (*CONTENT_TAGS, *FUNCTION_TAGS):
         if len(values := at([name])):

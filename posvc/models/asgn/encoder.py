@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
 from posvc.models.streams import FeatureShortcut, Standardiser
-from posvc.text.tagsets import ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_TAGS
 
-TAGS = len(ASGN_TAGS)
+TAGS = len(UNIVERSAL_TAGS)
 # Adam moves a layer's output in proportion to its number of inputs. A stream with more channels
 # than this is scaled down to match, or it drowns a narrower stream.
 FULL_SCALE_WIDTH = 128

@@ -28,7 +28,7 @@ from posvc.models.interface import (
     Tensors,
     scheduled_inputs,
 )
-from posvc.text.tagsets import ASGN_END, ASGN_TAGS
+from posvc.text.tagsets import UNIVERSAL_END, UNIVERSAL_TAGS
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ class Seating:
 
 
 class Asgn(CaptionModel):
-    tags = TagSet(ASGN_TAGS, ASGN_TAGS.index(ASGN_END), lambda caption: caption.asgn)
+    tags = TagSet(
+        UNIVERSAL_TAGS, UNIVERSAL_TAGS.index(UNIVERSAL_END), lambda caption: caption.universal
+    )
 
     def __init__(self, settings: AsgnSettings, widths: Sequence[int], vocabulary_size: int) -> None:
         super().__init__()

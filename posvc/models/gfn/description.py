@@ -13,9 +13,9 @@ from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Playback, Replay, filled_up
 from posvc.models.interface import ModelDecoder, Tensors
 from posvc.models.streams import masked_mean
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 
-ANY_TAG = len(GFN_TAGS)  # stands at every position when no template is asked for
+ANY_TAG = len(COARSE_TAGS)  # stands at every position when no template is asked for
 TAGS_IN_VIEW = 3  # "a" or "an", "talks" or "is talking": a word depends on the tags after it
 TIED_GAIN = 4.0  # an output layer's weights are too faint for inputs
 BIAS_GAIN = 5.0  # Adam moves a weight by about the learning rate a step, too slowly for a logit

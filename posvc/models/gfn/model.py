@@ -21,7 +21,7 @@ from posvc.models.interface import (
     Tensors,
     scheduled_inputs,
 )
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 
 # Of a control model's training captions, those that go without their tags, unless its settings
 # give an `asked_share`.
@@ -29,7 +29,7 @@ UNASKED_SHARE = 0.8
 
 
 class Gfn(SyntaxModel):
-    tags = TagSet(GFN_TAGS, END, lambda caption: caption.gfn)
+    tags = TagSet(COARSE_TAGS, END, lambda caption: caption.coarse)
 
     def __init__(self, settings: GfnSettings, widths: Sequence[int], vocabulary_size: int) -> None:
         super().__init__()

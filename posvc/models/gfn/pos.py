@@ -13,9 +13,9 @@ from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Playback, Replay
 from posvc.models.streams import masked_mean
-from posvc.text.tagsets import GFN_END, GFN_TAGS
+from posvc.text.tagsets import COARSE_END, COARSE_TAGS
 
-END = GFN_TAGS.index(GFN_END)  # it also stands before the first tag
+END = COARSE_TAGS.index(COARSE_END)  # it also stands before the first tag
 LONGEST_PLAN = 28  # the paper's longest sentence
 
 
@@ -39,10 +39,10 @@ class PosGenerator(nn.Module):
         size = settings.pos_hidden_size
         self.encoder = GatedFusion(widths, size, settings)
         self.first_state = nn.Linear(size, 2 * size)
-        self.embed = nn.Embedding(len(GFN_TAGS), settings.embedding_size)
+        self.embed = nn.Embedding(len(COARSE_TAGS), settings.embedding_size)
         self.lstm = AttendingLstm(settings.embedding_size, 0, size, settings)
         self.dropout = nn.Dropout(settings.dropout)
-        self.output = nn.Linear(size, len(GFN_TAGS))
+        self.output = nn.Linear(size, len(COARSE_TAGS))
         self._playback: Playback | None = None
 
     def use_cuda_graphs(self) -> None:

@@ -18,7 +18,7 @@ from posvc.models.vlm.planner import END, TagCounts
 from posvc.models.vlm.settings import VlmSettings
 from posvc.models.vlm.tokens import Tokens
 from posvc.text.tagging import words
-from posvc.text.tagsets import GFN_TAGS
+from posvc.text.tagsets import COARSE_TAGS
 from posvc.text.vocabulary import EOS, UNK
 
 Template = Sequence[int] | None  # None asks for no syntax
@@ -27,7 +27,7 @@ Template = Sequence[int] | None  # None asks for no syntax
 class Vlm(SyntaxModel):
     """Its `state_dict` holds only what training changes. The rest comes from the checkpoint."""
 
-    tags = TagSet(GFN_TAGS, END, lambda caption: caption.gfn)
+    tags = TagSet(COARSE_TAGS, END, lambda caption: caption.coarse)
     slow_search = True
     begins_word: Tensor  # (W,)
     wordless: Tensor  # (W,): spaces, punctuation and special tokens
@@ -55,7 +55,7 @@ class Vlm(SyntaxModel):
         if self.takes_syntax:
             self.planner = TagCounts()
             # Each cue starts as the tag's name. Counting along the prompt is much slower to learn.
-            named = [self.tokens.encode(f" {tag.lower()}") for tag in GFN_TAGS]
+            named = [self.tokens.encode(f" {tag.lower()}") for tag in COARSE_TAGS]
             named[END] = [EOS]
             cues = [self.language.embed(torch.tensor(ids)).float().mean(0) for ids in named]
             self.cues = nn.Parameter(torch.stack(cues).detach())
@@ -133,7 +133,7 @@ class Vlm(SyntaxModel):
         """What follows the prompt: the tags, and then each token with the next word's tag."""
         if template is None:
             return [Input(token) for token in ids]
-        names = "".join(f" {GFN_TAGS[tag].lower()}" for tag in template)
+        names = "".join(f" {COARSE_TAGS[tag].lower()}" for tag in template)
         *asked, colon = self.tokens.encode(f"{names}:")
         begun, cues = accumulate((self._begins_word[i] for i in ids), initial=0), _cues(template)
         cued = (cues[min(count, len(template))] for count in begun)

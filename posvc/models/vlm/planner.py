@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.interface import ModelDecoder, Templates, Tensors
-from posvc.text.tagsets import GFN_END, GFN_TAGS
+from posvc.text.tagsets import COARSE_END, COARSE_TAGS
 
-END = GFN_TAGS.index(GFN_END)
+END = COARSE_TAGS.index(COARSE_END)
 POSITIONS = 16  # Later ones count as the last.
 LONGEST = 28  # of the templates that it completes
 
@@ -20,7 +20,7 @@ class TagCounts(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("counts", torch.zeros(POSITIONS, *[len(GFN_TAGS)] * 3))
+        self.register_buffer("counts", torch.zeros(POSITIONS, *[len(COARSE_TAGS)] * 3))
 
     def add(self, templates: Templates) -> None:
         seen = [
@@ -52,7 +52,7 @@ class TagCounts(nn.Module):
         """(tags, tags, tags). Each context leans on the next shorter one, as on one more count."""
         triples = self.counts.sum(0)
         here = self.counts[min(position, POSITIONS - 1)]
-        estimate = torch.full_like(triples, 1 / len(GFN_TAGS))
+        estimate = torch.full_like(triples, 1 / len(COARSE_TAGS))
         for counts in triples.sum((0, 1)), triples.sum(0), triples, here:
             estimate = (counts + estimate) / (counts.sum(-1, keepdim=True) + 1)
         return estimate

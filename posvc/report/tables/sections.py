@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from posvc.datasets.corpus import read_corpus
+from posvc.models.folder.history import read_history
 from posvc.report.inputs import Entry, TableJob
 from posvc.report.published import BENCHMARKS, backbone_names, differences
-from posvc.report.stored import read_stages, read_streams
+from posvc.report.stored import read_streams
 from posvc.report.tables.layout import MISPRINT_MARK, Cell, Line, Section, Table
 from posvc.settings.tables import Figures
 
@@ -137,7 +138,7 @@ def _published_notes(lines: Sequence[Line]) -> Iterator[str]:
 def _provenance_notes(job: TableJob) -> Iterator[str]:
     steps = []
     for entry in job.entries:
-        stages = [stage for model in entry.runs[0].trained[:1] for stage in read_stages(model)]
+        stages = [stage for model in entry.runs[0].trained[:1] for stage in read_history(model)]
         if counts := ", ".join(f"{s['stage']} {s['points'][-1]['step']:,}" for s in stages):
             steps.append(f"{job.settings.rows[entry.experiment].label}: {counts}")
     if steps:

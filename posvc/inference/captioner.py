@@ -14,11 +14,11 @@ from posvc.extraction.single import Extractor
 from posvc.files import expand_home
 from posvc.inference.captions import caption_videos
 from posvc.inference.default_model import load_untrained
-from posvc.inference.folder import TrainedModel
 from posvc.inference.loading import load_folders
 from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.traces import describe_caption
 from posvc.inference.video_features import FeatureMaker, VideoFeatures
+from posvc.models.folder.trained import TrainedModel
 from posvc.settings.load import default_experiment, load_config
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings

@@ -9,8 +9,8 @@ import numpy as np
 
 from posvc.datasets.clips import Split
 from posvc.datasets.corpus import read_corpus
-from posvc.inference.features import FeatureStreams
 from posvc.models.batch import Captions
+from posvc.models.features import FeatureStreams
 from posvc.models.interface import CaptionModel
 from posvc.text.tagged import TaggedCaption, read_tagged
 from posvc.text.vocabulary import Vocabulary

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from posvc.cautions import few_clips_warning, one_caption_warning
+from posvc.checks.cautions import few_clips_warning, one_caption_warning
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
 from posvc.errors import PosvcError
@@ -157,7 +157,7 @@ def _check_model_folders(plan: Plan, jobs: Sequence[Wildcards]) -> None:
     """The weights and vocabulary of each folder that is about to be scored or started from."""
     sources = (plan(job).study.models[job.experiment].source for job in jobs)
     for run in dict.fromkeys(run for source in sources if source for run in source.runs):
-        from posvc.inference.checks import check_run  # It imports torch.
+        from posvc.models.folder.checks import check_run  # It imports torch.
 
         check_run(run)
 

@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from posvc.gpu_sharing import own_gpu, visible_gpus  # noqa: F401  Released under these names.
-
 Version = tuple[int, int]
 
 # From cuda.h. These two errors mean that there is no GPU, not that one is broken.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.files import hash_file
-from posvc.model_folder import read_manifest, with_bundled_files
-from posvc.models.recipe import (
+from posvc.models.folder.manifest import read_manifest, with_bundled_files
+from posvc.models.folder.recipe import (
     FAMILY_FILE,
     RECIPE,
     ModelRecipe,

@@ -5,24 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned
-from posvc.inference.captions import caption_videos
-from posvc.inference.folder import (
-    VOCABULARY,
-    WEIGHTS,
-    StoredModel,
-    TrainedModel,
-    misfit,
-    unreadable,
-)
-from posvc.inference.request import WORD_TAGS
-from posvc.models.batch import Videos
-from posvc.models.recipe import (
+from posvc.models.folder.recipe import (
     FAMILY_FILE,
     RECIPE,
     Stream,
@@ -31,11 +19,18 @@ from posvc.models.recipe import (
     read_recipe,
     stored_family,
 )
+from posvc.models.folder.trained import (
+    VOCABULARY,
+    WEIGHTS,
+    StoredModel,
+    misfit,
+    unreadable,
+)
 from posvc.settings.base import Interval
 from posvc.settings.load import NAME
 from posvc.settings.parse import parse
-from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe, FrameRequest
+from posvc.text.tagsets import WORD_TAGS
 from posvc.text.vocabulary import UNK
 
 MAX_STREAMS = 16
@@ -80,18 +75,6 @@ def check_run(folder: Path) -> list[FeatureRecipe]:
     elif shapes != _expected_shapes(folder):
         raise misfit(folder)
     return features
-
-
-def try_out(trained: TrainedModel) -> None:
-    """Write one word. Weights of the right shapes can still be NaN, or indices out of range."""
-    widths = [stream.width for stream in trained.recipe.streams]
-    is_map = trained.family.reads == "map"
-    streams = [np.zeros((width, 2, 2) if is_map else (1, width)) for width in widths]
-    video = Videos.of([streams]).to(trained.device)
-    try:
-        caption_videos([trained.model], trained.vocabulary, video, SearchSettings(1, 1))
-    except (PosvcError, IndexError, RuntimeError) as error:
-        raise damaged(trained.folder / WEIGHTS, error) from error
 
 
 def _feature_recipe(stream: Stream, where: str) -> FeatureRecipe:

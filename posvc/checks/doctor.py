@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
-from posvc.budget import estimate
-from posvc.cautions import few_clips_warning
+from posvc.checks.budget import estimate
+from posvc.checks.cautions import few_clips_warning
+from posvc.checks.preflight import frame_rate, low_rate_warning
 from posvc.datasets.contents import read_contents, require_videos
 from posvc.errors import PosvcError
 from posvc.extraction.disk import Footage, check_space, kept, measure_videos
 from posvc.flow.backends import BACKENDS, backend_problem
-from posvc.gpus import gpu_problem
+from posvc.machine.gpus import gpu_problem
 from posvc.metrics.java import java_problem
-from posvc.plan.model_folders import open_model
-from posvc.preflight import frame_rate, low_rate_warning
+from posvc.models.folder.finished import open_model
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.load import Study, load_studies

@@ -13,12 +13,11 @@ from torch import Tensor
 from posvc.backbones.weights import find_weights
 from posvc.errors import PosvcError
 from posvc.files import atomic
-from posvc.gpus import gpu_works
-from posvc.inference.features import FeatureStreams, feature_kind
-from posvc.model_folder import MANIFEST, with_bundled_files
+from posvc.machine.gpus import gpu_works
 from posvc.models.family import Family, ModelSettings, Pretrained
-from posvc.models.interface import CaptionModel
-from posvc.models.recipe import (
+from posvc.models.features import FeatureStreams, feature_kind
+from posvc.models.folder.manifest import MANIFEST, with_bundled_files
+from posvc.models.folder.recipe import (
     FAMILY_FILE,
     RECIPE,
     ModelRecipe,
@@ -28,6 +27,7 @@ from posvc.models.recipe import (
     stored_family,
     write_recipe,
 )
+from posvc.models.interface import CaptionModel
 from posvc.settings.video import FeatureRecipe
 from posvc.text.vocabulary import Vocabulary
 

@@ -9,7 +9,7 @@ import torch
 
 from posvc.errors import PosvcError
 from posvc.models.batch import Videos
-from posvc.models.recipe import Stream
+from posvc.models.folder.recipe import Stream
 from posvc.settings.families import Reads
 from posvc.store.features import FeatureSet
 

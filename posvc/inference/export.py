@@ -2,20 +2,25 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from posvc.backbones.weights import find_weights
 from posvc.errors import PosvcError
-from posvc.files import write_text
-from posvc.inference.checks import check_run
 from posvc.inference.loading import load_folders
-from posvc.model_folder import bundle, read_manifest, with_bundled_files
-from posvc.report.model_card import CARD, model_card, stored_scores
+from posvc.models.folder.checks import check_run
+from posvc.models.folder.manifest import bundle, read_manifest, with_bundled_files
 from posvc.settings.backbones import RANDOM_WEIGHTS
 
 
-def export(model: Path, output: Path, trust_code: bool, allow_download: bool) -> None:
-    """`output` appears whole or not at all."""
+def export(
+    model: Path,
+    output: Path,
+    trust_code: bool,
+    allow_download: bool,
+    write_card: Callable[[Path, Path, str], None],
+) -> None:
+    """`output` appears whole or not at all. `write_card` gets the model, its copy and the name."""
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise PosvcError(f"{output} already exists. Remove it, or name a new folder.")
     load_folders([model], trust_code, allow_download)  # checks it, and fetches what it lacks
@@ -29,8 +34,7 @@ def export(model: Path, output: Path, trust_code: bool, allow_download: bool) ->
         copy = Path(scratch.name, "model")
         _copy_runs(model, copy)
         _copy_backbones(model, copy)
-        if not (copy / CARD).exists():  # An exported folder keeps its card, and any edits to it.
-            write_text(copy / CARD, model_card(copy, output.name, stored_scores(model)))
+        write_card(model, copy, output.name)
         copy.rename(output)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.files import write_versioned
-from posvc.models.recipe import FAMILY_FILE, read_record
+from posvc.models.folder.recipe import FAMILY_FILE, read_record
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 from posvc.settings.config import Members
 from posvc.settings.search import SearchSettings

@@ -1,0 +1,1 @@
+"""What is said before a run: the doctor, the budget and cautions."""

@@ -1,0 +1,1 @@
+"""Files from the hub and from plain links, verified and kept."""

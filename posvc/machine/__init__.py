@@ -1,0 +1,1 @@
+"""What a job runs on: GPUs, their sharing, memory and threads."""

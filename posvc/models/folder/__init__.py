@@ -1,0 +1,1 @@
+"""A model's folder, which is read and written here alone."""
