@@ -1,14 +1,26 @@
 """The one kind of error that users see without a traceback."""
 
 import errno
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# Control characters, line separators, overrides of the text's direction, and undecodable bytes.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, keep: str = "") -> str:
+    r"""Spell out, as \x1b or \t, what a terminal or a table would obey, unless it is in `keep`."""
+    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
+
 
 class PosvcError(Exception):
     """A problem that the user can fix. The message names the cause and the cure."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__(), keep="\n")
 
 
 def advice(error: Exception) -> str | None:
@@ -18,7 +30,8 @@ def advice(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"The disk under {Path.cwd()} is full. Free some space and run the command again."
     if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS):
-        return f"{error.filename}: {error.strerror}. Get access to it, or work in another folder."
+        name = printable(str(error.filename))
+        return f"{name}: {error.strerror}. Get access to it, or work in another folder."
     return None
 
 

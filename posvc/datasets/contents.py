@@ -23,7 +23,7 @@ from posvc.datasets.msvd import numbers_by_order, read_msvd
 from posvc.datasets.table import read_table
 from posvc.datasets.video_folder import Found, VideoFolder
 from posvc.datasets.videos import without_suffix
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, printable
 from posvc.settings.config import DatasetSettings
 from posvc.settings.corpus import SourceSettings
 from posvc.settings.video import FeatureRecipe
@@ -78,7 +78,7 @@ def read_contents(
         if unused and needs_videos:
             notes.append(
                 f"Videos with no caption row, which are left out: {len(unused):,}, such as "
-                f"'{unused[0]}'."
+                f"'{printable(unused[0])}'."
             )
     if settings.only_present:
         kept = [clip for clip in clips if clip.video in found or not needs_videos]
