@@ -12,12 +12,12 @@ datasets:
     splits: [val]
     steps: {map: 4}
     text: {tagger: {type: spacy}, min_count: 3}
-    asgn: {sentinel: null, shortcuts: null} # as in the paper
+    asgn: {sentinel: activations, shortcuts: false} # as in the paper
     training:
       asgn:
         xe:
           {batch_size: 64, captions_per_video: 4, max_epochs: 2, validate_every: 1000000,
-           warm_up: null, batches: null, epoch_captions: null, agreement: null}
+           warm_up: 0, batches: sorted, epoch_captions: null, agreement: 0}
 
 experiment_definitions:
   trial: {like: asgn, streams: [map_2d]}

@@ -25,5 +25,5 @@ backbones:
   vgg19: {type: features, path: data/msvd-vgg19/features.h5}
 
 experiment_definitions: # two trials on msvd-vgg19-light, which docs/results.md and asgn.md quote
-  gfn-sorted: {like: gfn, training: {xe: {batches: null}}}
-  asgn-eq5: {like: asgn, architecture: {sentinel: null}}
+  gfn-sorted: {like: gfn, training: {xe: {batches: sorted}}}
+  asgn-eq5: {like: asgn, architecture: {sentinel: activations}}

@@ -15,8 +15,6 @@ from posvc.search.simple import sample_at
 from posvc.settings.search import SearchSettings
 from posvc.text.vocabulary import Vocabulary
 
-SAMPLES, TEMPERATURE = 128, 0.7  # unless the settings name others
-
 Rarity = Callable[[str], float]
 
 
@@ -24,9 +22,9 @@ def consensus_caption(
     decoder: Decoder, vocabulary: Vocabulary, rarity: Rarity, search: SearchSettings
 ) -> list[int]:
     """The word ids for the decoder's one video. Every video gets the same random numbers."""
-    shape = search.samples or SAMPLES, search.max_words
+    shape = search.samples, search.max_words
     quantiles = 1 - torch.rand(shape, generator=torch.Generator().manual_seed(0))
-    samples = sample_at(decoder, quantiles, search.temperature or TEMPERATURE)
+    samples = sample_at(decoder, quantiles, search.temperature)
     return samples[most_typical([tuple(vocabulary.decode(ids)) for ids in samples], rarity)]
 
 

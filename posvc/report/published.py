@@ -17,6 +17,8 @@ from posvc.report.stored import StreamRecord, read_search, read_streams
 from posvc.settings.config import Config, DatasetSettings
 from posvc.settings.experiments import Experiment, resolve_experiment, whole_definition
 from posvc.settings.load import dataset_settings, load_config
+from posvc.settings.parse import parse
+from posvc.settings.training import TrainingSettings
 from posvc.settings.video import FeatureRecipe
 
 
@@ -168,7 +170,7 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
     if recipe.own_family or recipe.settings["type"] != paper.family:
         yield f"the family {recipe.settings['type']} for {paper.family}"
     else:
-        yield from _changes("model", recipe.settings, paper.model)
+        yield from _changes("model", parse(type(paper.model), recipe.settings), paper.model)
     if isinstance(recipe.provenance, dict) and "start_from" in recipe.provenance:
         yield "a start from a finished model"
     trained = {stage["stage"]: stage.get("training") for stage in read_history(run.models[0])}
@@ -178,6 +180,7 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
     if None in trained.values():
         yield "no record of each stage's training settings"
     else:
+        trained = {stage: parse(TrainingSettings, each) for stage, each in trained.items()}
         yield from _changes("training", trained, wanted, tuple(trained.keys() ^ wanted.keys()))
     yield from _changes("search", read_search(run), paper.search)
     if len(run.models) != paper.members:

@@ -82,12 +82,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
     defaults = read_yaml(workflow_folder() / "config.yaml")
-    config = parse(Config, overlay(defaults, user))
-    # Whoever holds on to the results of 0.1 must not have them retrained by better defaults.
-    if not config.track_code and FIRST_RELEASE_CODE.exists():
-        earlier = read_yaml(workflow_folder() / "config-0.1.yaml")
-        config = parse(Config, overlay(defaults, earlier, user))
-    config = expand_sweeps(config)
+    config = expand_sweeps(parse(Config, overlay(defaults, user)))
     named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):
         if not is_name(name):

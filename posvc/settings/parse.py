@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from posvc.errors import PosvcError
 
 T = TypeVar("T")
+Keys = tuple[str, ...]  # from the top of the data down
 
 
 def overlay(*layers: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -30,11 +31,17 @@ def overlay(*layers: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def parse(kind: type[T], data: object, where: str = "") -> T:
-    """Check `data` against `kind`. `where` is the dotted key at which it stands."""
+    """Check `data` against `kind`. `where` is the dotted key at which it stands.
+
+    A null that its key cannot hold gives the key its default, so it undoes what a preset set.
+    """
     try:
         return cast(T, _adapter(kind).validate_python(data))  # type: ignore[arg-type]
     except ValidationError as error:
         problems = error.errors()
+        nulls = (tuple(_written_path(data, each)) for each in problems if each["input"] is None)
+        if unset := {path for path in nulls if _has_default(kind, path)}:
+            return parse(kind, _without(data, unset), where)
         # A misspelt key also shows as a missing one; only the misspelling helps.
         unknown = [problem for problem in problems if _is_unknown_key(problem)]
         lines = (_describe(kind, data, problem, where) for problem in unknown or problems)
@@ -83,10 +90,10 @@ def _written_path(data: object, problem: ErrorDetails) -> Iterator[str]:
 
 
 def _describe(kind: type, data: object, problem: ErrorDetails, where: str) -> str:
-    path = list(_written_path(data, problem))
+    path = tuple(_written_path(data, problem))
     key = ".".join([where, *path] if where else path)
     if _is_unknown_key(problem):
-        return f"Unknown key '{key}'. {suggestion(path[-1], _keys_at(kind, path[:-1]))}"
+        return f"Unknown key '{key}'. {suggestion(path[-1], _fields_at(kind, path[:-1]))}"
     if problem["type"] == "missing":
         return f"The key '{key}' is missing. Add it."
     if problem["input"] is None:
@@ -96,13 +103,27 @@ def _describe(kind: type, data: object, problem: ErrorDetails, where: str) -> st
     return f"{key}: {problem['msg']}, not {reprlib.repr(problem['input'])}."
 
 
-def _keys_at(kind: object, path: list[str]) -> set[str]:
+def _has_default(kind: object, path: Keys) -> bool:
+    field = _fields_at(kind, path[:-1]).get(path[-1]) if path else None
+    return field is not None and (field.default, field.default_factory) != (MISSING, MISSING)
+
+
+def _without(data: object, paths: set[Keys], at: Keys = ()) -> object:
+    if isinstance(data, list | tuple):
+        return [_without(item, paths, (*at, str(index))) for index, item in enumerate(data)]
+    if isinstance(data, Mapping):
+        kept = (key for key in data if (*at, str(key)) not in paths)
+        return {key: _without(data[key], paths, (*at, str(key))) for key in kept}
+    return data
+
+
+def _fields_at(kind: object, path: Keys) -> dict[str, Field[Any]]:
     """The keys that are valid at the end of `path`, which may pass through mappings."""
     owners = list(_dataclasses_in(kind))
     for step in path:
         inner = [get_type_hints(owner).get(step) for owner in owners]
         owners = [found for hint in inner for found in _dataclasses_in(hint)] or owners
-    return {field.name for owner in owners for field in fields(owner)}
+    return {field.name: field for owner in owners for field in fields(owner)}
 
 
 def _dataclasses_in(hint: object) -> Iterator[Any]:

@@ -14,7 +14,7 @@ Beam = Annotated[int, Interval(ge=1, le=WIDEST_BEAM)]
 class SearchSettings(Settings):
     beam: Beam
     max_words: Annotated[int, Interval(ge=1, le=1000)]
-    # consensus: of many samples, the one most like the others. Without it, beam search.
-    method: Literal["beam", "consensus"] | None = None
-    samples: Annotated[int, Interval(ge=1, le=1000)] | None = None  # consensus only
-    temperature: Annotated[float, Interval(ge=0.01, le=100)] | None = None  # of those samples
+    # consensus: of many samples, the one most like the others
+    method: Literal["beam", "consensus"] = "beam"
+    samples: Annotated[int, Interval(ge=1, le=1000)] = 128  # consensus only
+    temperature: Annotated[float, Interval(ge=0.01, le=100)] = 0.7  # of those samples

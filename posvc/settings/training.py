@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from posvc.settings.base import Count, Duration, Fraction, Interval, Natural, Positive, Settings
+from posvc.settings.base import (
+    Count,
+    Duration,
+    Fraction,
+    Interval,
+    Natural,
+    NonNegative,
+    Positive,
+    Settings,
+)
 from posvc.settings.search import Beam
 
 Stage = Literal["pos", "xe", "scst"]
@@ -47,21 +56,21 @@ class TrainingSettings(Settings):
     validation_beam: Beam | None = None  # without it, validation captions are greedy
     clip_gradient: Positive | None = None  # limit on each element
     decay: Decay | Literal["linear"] | None = None  # linear: to zero at max_epochs
-    weight_decay: Positive | None = None  # decoupled from the gradient, as in AdamW
+    weight_decay: NonNegative = 0.0  # decoupled from the gradient, as in AdamW
     scheduled_sampling: ScheduledSampling | None = None  # XE only
-    # SCST only. Without it, the baseline is the greedy caption's reward, as in both papers.
-    baseline: Literal["samples"] | None = None  # the mean reward of the clip's other samples
-    temperature: Positive | None = None  # SCST only: below 1, samples stay near the likeliest
-    feature_dropout: Fraction | None = None  # SCST only: one mask for samples and their scores
+    # SCST only: the greedy caption's reward, as in both papers, or the mean of the other samples'.
+    baseline: Literal["greedy", "samples"] = "greedy"
+    temperature: Positive = 1.0  # SCST only: below 1, samples stay near the likeliest
+    feature_dropout: Fraction = 0.0  # SCST only: one mask for samples and their scores
     epoch_captions: Count | None = None  # an epoch draws at most so many captions of each clip
-    batches: Literal["random"] | None = None  # without it, a batch holds captions of like length
-    warm_up: Positive | None = None  # epochs over which the learning rate rises from zero
-    label_smoothing: Dropout | None = None  # XE only: the share of a target spread over all words
+    batches: Literal["sorted", "random"] = "sorted"  # a sorted batch has captions of like length
+    warm_up: NonNegative = 0.0  # epochs over which the learning rate rises from zero
+    label_smoothing: Dropout = 0.0  # XE only: the share of a target spread over all words
     # Draw each caption by its CIDEr-D among its clip's captions, to this power.
-    agreement: Annotated[float, Interval(gt=0, le=10)] | None = None
+    agreement: Annotated[float, Interval(ge=0, le=10)] = 0.0
     # Keep the mean weights of this last share of the steps, whatever validation says.
-    average_last: Annotated[float, Interval(gt=0, le=1)] | None = None
-    # An epoch takes only this share of each clip's captions, drawn anew each time.
+    average_last: Fraction = 0.0
+    # An epoch draws this share of each clip's captions anew. Without it, there is no such draw.
     epoch_share: Annotated[float, Interval(gt=0, le=1)] | None = None
 
     def __post_init__(self) -> None:

@@ -80,7 +80,7 @@ class Trainer:
             settings.batch_size,
             settings.captions_per_video,
             seed,
-            by_length=settings.batches != "random",
+            by_length=settings.batches == "sorted",
         )
         batches_left = (settings.max_epochs - progress.epoch) * len(batches) - progress.batch
         bar.total = progress.step + batches_left  # unless patience runs out

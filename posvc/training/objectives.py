@@ -129,7 +129,7 @@ class WordLikelihood(Objective):
         sampling = sampling_share(self.settings, epoch)
         logits = self.model.word_logits(self.videos(groups), captions, sampling)
         targets = captions.words[captions.mask]
-        smoothing = self.settings.label_smoothing or 0.0
+        smoothing = self.settings.label_smoothing
         total = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
         return total / self.usual_words, total / len(targets)
 
@@ -154,7 +154,8 @@ class SelfCritical(Objective):
         clips = [group.clip for group in groups]
         rows = np.repeat(np.arange(len(groups)), count).tolist()
         with torch.no_grad():
-            samples = sample(self.model.decoder(videos), self.max_words, count, self._temperature)
+            decoder = self.model.decoder(videos)
+            samples = sample(decoder, self.max_words, count, self.settings.temperature)
         rewards = self.rewards([clips[row] for row in rows], samples).reshape(-1, count)
         advantages = rewards - self._baseline(videos, clips, rewards)
 
@@ -169,12 +170,8 @@ class SelfCritical(Objective):
 
     def _thinned(self, videos: Videos) -> Videos:
         """Dropout outside the model, so that sampling and scoring see the same mask."""
-        rate = self.settings.feature_dropout or 0.0
+        rate = self.settings.feature_dropout
         return replace(videos, streams=tuple(dropout(stream, rate) for stream in videos.streams))
-
-    @property
-    def _temperature(self) -> float:
-        return self.settings.temperature or 1.0
 
     def _baseline(self, videos: Videos, clips: Sequence[str], rewards: np.ndarray) -> np.ndarray:
         if self.settings.baseline == "samples":
@@ -186,7 +183,8 @@ class SelfCritical(Objective):
         """(N,), among the words that sampling may draw."""
         mask = captions.mask
         logits = ban_markers(self.model.word_logits(videos, captions), position=1)
-        losses = cross_entropy(logits / self._temperature, captions.words[mask], reduction="none")
+        logits = logits / self.settings.temperature
+        losses = cross_entropy(logits, captions.words[mask], reduction="none")
         words = losses.new_zeros(mask.shape).masked_scatter(mask, -losses)
         return words[:, : self.max_words].sum(1)  # An EOS past the limit was forced, not drawn.
 

@@ -27,8 +27,7 @@ def learning_rate(settings: TrainingSettings, epoch: float) -> float:
 
 def is_averaged(settings: TrainingSettings, epoch: float) -> bool:
     """Whether the weights of the step that ends at `epoch` count in the mean."""
-    share = settings.average_last
-    return share is not None and settings.max_epochs - epoch < share * settings.max_epochs
+    return settings.max_epochs - epoch < settings.average_last * settings.max_epochs
 
 
 def sampling_share(settings: TrainingSettings, epoch: int) -> float:

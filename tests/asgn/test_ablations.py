@@ -135,7 +135,7 @@ def test_streams_of_any_scale_reach_the_modules_alike(scale):
     torch.testing.assert_close(standardiser.eval()(scale * regions), expected, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("scaling", "ratio"), [(None, 1), ("none", 16)])
+@pytest.mark.parametrize(("scaling", "ratio"), [("width", 1), ("none", 16)])
 def test_a_wide_stream_weighs_as_a_narrower_one_unless_they_are_just_joined(scaling, ratio):
     torch.manual_seed(0)
     scales = PosModules(replace(FULL, stream_scaling=scaling), (128, 2048)).standardisers

@@ -50,9 +50,9 @@ def test_a_tags_bias_moves_its_own_positions_alone_in_training_and_in_search():
     assert (first_step(model, [[tag]] * 4).argmax(-1) == 9).all()
 
 
-@pytest.mark.parametrize(("setting", "share"), [(None, 0.2), (0.6, 0.6)])
+@pytest.mark.parametrize(("setting", "share"), [({}, 0.2), ({"asked_share": 0.6}, 0.6)])
 def test_the_asked_share_of_captions_is_learnt_with_its_tags(setting, share):
-    model, seen = make_model(guidance="control", asked_share=setting).train(), []
+    model, seen = make_model(guidance="control", **setting).train(), []
     model.description.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[-1].tags))
     model.word_logits(make_videos(), Captions.of([0] * 1000, [[4]] * 1000, [TAGS[0]] * 1000))
     assert (seen[0][:, 0] != ANY_TAG).float().mean() == pytest.approx(share, abs=0.05)

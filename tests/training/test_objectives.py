@@ -56,11 +56,11 @@ def log_probability(objective, clip, words):
     decoder, total = objective.model.decoder(objective.features.videos([clip])), 0
     for previous, word in list(zip([BOS, *words], [*words, EOS], strict=True))[:MAX_WORDS]:
         allowed = ban_markers(decoder.step(torch.tensor([[previous]])).clone(), position=1)
-        total += (allowed / (objective.settings.temperature or 1)).log_softmax(-1)[0, 0, word]
+        total += (allowed / objective.settings.temperature).log_softmax(-1)[0, 0, word]
     return total
 
 
-@pytest.mark.parametrize(("baseline", "temperature"), [(None, None), ("samples", 0.5)])
+@pytest.mark.parametrize(("baseline", "temperature"), [("greedy", 1.0), ("samples", 0.5)])
 def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baseline, temperature):
     objective = objective_for(toy, "scst", baseline=baseline, temperature=temperature)
     objective.set_training_mode()
@@ -76,7 +76,8 @@ def test_the_self_critical_loss_weighs_each_sample_by_its_advantage(toy, baselin
         (best,) = greedy(objective.model.decoder(objective.features.videos([clip])), MAX_WORDS)
         (greedy_reward,) = coco_rewards(objective, clip, [" ".join(vocabulary.decode(best))])
         for index, words in enumerate(samples[own]):
-            to_beat = np.delete(rewards, index).mean() if baseline else greedy_reward
+            others = np.delete(rewards, index).mean()
+            to_beat = others if baseline == "samples" else greedy_reward
             expected -= (rewards[index] - to_beat) * log_probability(objective, clip, words)
     torch.testing.assert_close(loss * objective.usual_words, expected, rtol=1e-4, atol=1e-4)
 

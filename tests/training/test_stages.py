@@ -99,7 +99,7 @@ def test_averaging_keeps_the_mean_of_the_last_steps_whatever_validation_says(toy
 
 
 def test_random_batches_reach_the_training_loop(toy, tmp_path):
-    folders = [toy.train(tmp_path / str(b), PLAIN, "xe", batches=b) for b in (None, "random")]
+    folders = [toy.train(tmp_path / str(b), PLAIN, "xe", batches=b) for b in ("sorted", "random")]
     assert not same_weights(*folders)
 
 

@@ -16,7 +16,7 @@ from posvc.settings.parse import overlay
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCES = ["posvc", "rules", "profiles", "envs", "workflow_scripts", "Snakefile", "config.yaml"]
-SOURCES += ["config-0.1.yaml", "snakemake_logger_plugin_posvc"]
+SOURCES += ["snakemake_logger_plugin_posvc"]
 UNSEEN = ("all", "total", "keep_old_shard")
 MODULE_UNSEEN = [f"posvc_{rule}" for rule in UNSEEN]
 

@@ -88,7 +88,7 @@ class PosSentinel(SpatialAttention):
         supervising = torch.tensor([float(tag in settings.supervision) for tag in UNIVERSAL_TAGS])
         self.supervision: Tensor
         self.register_buffer("supervision", supervising / supervising.sum(), persistent=False)
-        self.compares = settings.sentinel is None
+        self.compares = settings.sentinel == "activations"
 
     def prepare(self, maps: Tensor) -> Tensors:
         activations = maps.detach().mean(-1)  # (V, m, S)

@@ -22,9 +22,8 @@ class Describer(nn.Module):
         self.word_gates = nn.Linear(hidden, 4 * hidden)
         self.video_gates = nn.Linear(TAGS * settings.module_width + hidden, 4 * hidden, bias=False)
         self.hidden_size = hidden
-        self.overview = (
-            nn.Linear(TAGS * settings.module_width, hidden) if settings.first_state else None
-        )
+        from_video = settings.first_state == "video"
+        self.overview = nn.Linear(TAGS * settings.module_width, hidden) if from_video else None
 
     def first_state(self, maps: Tensor) -> State:
         """Each (V, 1, H). What it holds of V^r (V, m, S, C) does not pass the sentinel."""

@@ -50,7 +50,7 @@ class PosModules(nn.Module):
         self.standardisers = nn.ModuleList(
             Standardiser(width, min(1.0, full_scale / width)) for width in widths
         )
-        self.normalises = settings.module_norm is None
+        self.normalises = settings.module_norm == "group"
         self.dropout = nn.Dropout(settings.feature_dropout)
         self.shortcut = nn.Linear(sum(widths), outer)
         self.reduce = nn.Linear(sum(widths), inner)

@@ -32,11 +32,12 @@ class AsgnSettings(ModelSettings):
     guider: bool
     attention: Literal["none", "lu", "pos"]
     supervision: tuple[UniversalTag, ...]  # the modules whose mean activation is R in Eq. 5
-    sentinel: Literal["tags"] | None = None  # in Eq. 5, just the supervising tags are visual
-    first_state: Literal["video"] | None = None  # of LSTM^d; without it, zeros
-    module_norm: Literal["none"] | None = None  # without it, each module's sum is normalised
-    stream_scaling: Literal["none"] | None = None  # without it, wide streams are scaled down
-    shortcuts: bool | None = None  # from the mean of V to each word, and around LSTM^d
+    # What is visual in Eq. 5: a tag whose module is active enough, or just the supervising tags.
+    sentinel: Literal["activations", "tags"] = "activations"
+    first_state: Literal["zeros", "video"] = "zeros"  # of LSTM^d
+    module_norm: Literal["group", "none"] = "group"  # of each module's sum
+    stream_scaling: Literal["width", "none"] = "width"  # wide streams are scaled down
+    shortcuts: bool = False  # from the mean of V to each word, and around LSTM^d
 
     def __post_init__(self) -> None:
         if self.attention != "none" and not self.guider:
@@ -48,7 +49,7 @@ class AsgnSettings(ModelSettings):
         if not self.guider:
             return None
         plain = replace(self, attention="none", attention_size=1, supervision=("NOUN", "VERB"))
-        return replace(plain, sentinel=None, first_state=None, shortcuts=None)
+        return replace(plain, sentinel="activations", first_state="zeros", shortcuts=False)
 
     @property
     def has_tag_table(self) -> bool:

@@ -77,7 +77,7 @@ class AttendingLstm(nn.Module):
         self.query = nn.Linear(cue_size + size, attention_size, bias=False)  # W
         self.score = nn.Linear(attention_size, 1, bias=False)  # w
         self.cell = nn.LSTMCell(input_size + size, size)
-        self.state_dropout = nn.Dropout(settings.state_dropout or 0.0)
+        self.state_dropout = nn.Dropout(settings.state_dropout)
         self.replay: Replay | None = None
 
     def remember(self, values: Tensor, mask: Tensor) -> AttentionMemory:

@@ -96,7 +96,7 @@ class DescriptionGenerator(nn.Module):
         self.gist = nn.Linear(size, embedding + size) if settings.shortcuts else None
         self.first = nn.LSTM(embedding + psi_size, size)
         self.second = AttendingLstm(size, size, size, settings)
-        self.state_dropout = nn.Dropout(settings.state_dropout or 0.0)
+        self.state_dropout = nn.Dropout(settings.state_dropout)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(size, vocabulary_size)
         # Word ids go by frequency, so Zipf's law is a good first guess.

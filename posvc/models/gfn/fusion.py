@@ -13,10 +13,10 @@ MLB_GAIN, MCB_SCALE = 4.0, 0.25
 class Gating(nn.Module):
     """Eq. 3: `driver` strengthens the channels of `target` that relate to it."""
 
-    def __init__(self, driver_size: int, target_size: int, dropout: float | None) -> None:
+    def __init__(self, driver_size: int, target_size: int, dropout: float) -> None:
         super().__init__()
         self.gate = nn.Linear(driver_size, target_size)
-        self.dropout = nn.Dropout(dropout or 0.0)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, driver: Tensor, target: Tensor) -> Tensor:
         return self.dropout(self.gate(driver).relu()) * target + target
@@ -25,7 +25,7 @@ class Gating(nn.Module):
 class CrossGating(nn.Module):
     """Eq. 2, and the concatenation in Eq. 4."""
 
-    def __init__(self, size: int, dropout: float | None) -> None:
+    def __init__(self, size: int, dropout: float) -> None:
         super().__init__()
         self.content, self.motion = Gating(size, size, dropout), Gating(size, size, dropout)
 
@@ -81,7 +81,7 @@ class CompactBilinear(nn.Module):
 
 
 def make_fusion(
-    kind: Fusion, size: int, streams: int, gate_dropout: float | None = None
+    kind: Fusion, size: int, streams: int, gate_dropout: float = 0.0
 ) -> tuple[nn.Module, int]:
     """The module that joins streams of `size` channels, and the size of its output."""
     match kind:

@@ -23,10 +23,6 @@ from posvc.models.interface import (
 )
 from posvc.text.tagsets import COARSE_TAGS
 
-# Of a control model's training captions, those that go without their tags, unless its settings
-# give an `asked_share`.
-UNASKED_SHARE = 0.8
-
 
 class Gfn(SyntaxModel):
     tags = TagSet(COARSE_TAGS, END, lambda caption: caption.coarse)
@@ -36,8 +32,8 @@ class Gfn(SyntaxModel):
         settings.check_streams(len(widths))
         self.guidance = settings.guidance
         self.takes_syntax, self.obeys = settings.takes_syntax, self.guidance == "control"
-        self.unasked_share = 1 - settings.asked_share if settings.asked_share else UNASKED_SHARE
-        self.contrast = settings.contrast if self.obeys else None
+        self.unasked_share = 1 - settings.asked_share
+        self.contrast = settings.contrast if self.obeys else 0.0
         if self.guidance != "none":
             self.pos = PosGenerator(settings, widths)
         self.encoder = GatedFusion(widths, settings.hidden_size, settings)

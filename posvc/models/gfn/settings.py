@@ -25,15 +25,15 @@ class GfnSettings(ModelSettings):
     # none: no POS generator. predicted: the paper. control: trained to obey a caption's own tags.
     guidance: Literal["none", "predicted", "control"]
     # Both as in the authors' code.
-    gate_dropout: Dropout | None = None  # on Eq. 3's gates, in cross gating and on psi
-    state_dropout: Dropout | None = None  # on the states of the POS generator and the decoder
-    tied_embeddings: bool | None = None  # the output layer's weights embed the words too
-    shortcuts: bool | None = None  # paths around the LSTMs, and from the mean of X to each word
-    feature_shortcut: bool | None = None  # a linear path from the backbones' vectors to X
+    gate_dropout: Dropout = 0.0  # on Eq. 3's gates, in cross gating and on psi
+    state_dropout: Dropout = 0.0  # on the states of the POS generator and the decoder
+    tied_embeddings: bool = False  # the output layer's weights embed the words too
+    shortcuts: bool = False  # paths around the LSTMs, and from the mean of X to each word
+    feature_shortcut: bool = False  # a linear path from the backbones' vectors to X
     # These three count only with `guidance: control`.
-    asked_share: Annotated[float, Interval(gt=0, lt=1)] | None = None  # learnt with their own tags
-    tag_bias: bool | None = None  # each tag has its own learnt bias for each word
-    contrast: Annotated[float, Interval(gt=0, le=10)] | None = None  # see ContrastDecoder
+    asked_share: Annotated[float, Interval(gt=0, lt=1)] = 0.2  # learnt with their own tags
+    tag_bias: bool = False  # each tag has its own learnt bias for each word
+    contrast: Annotated[float, Interval(ge=0, le=10)] = 0.0  # see ContrastDecoder
 
     def __post_init__(self) -> None:
         if self.tied_embeddings and self.embedding_size != self.hidden_size:
@@ -47,10 +47,10 @@ class GfnSettings(ModelSettings):
             self,
             hidden_size=self.pos_hidden_size,
             guidance="predicted",
-            tied_embeddings=None,
-            asked_share=None,
-            tag_bias=None,
-            contrast=None,
+            tied_embeddings=False,
+            asked_share=GfnSettings.asked_share,
+            tag_bias=False,
+            contrast=0.0,
         )
 
     @property
