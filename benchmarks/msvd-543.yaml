@@ -24,8 +24,9 @@ table_definitions:
     title: The papers' recipe on 543 clips of MSVD
     kind: scores
     metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr]
+    published_on: msvd # GFN's Table 2 (IR+M), and ASGN's Tables 1 and 2
     rows:
-      sa-lstm: {label: SA-LSTM}
-      gfn: {label: GFN, against: sa-lstm}
-      gfn-rl: {label: GFN RL, against: gfn}
-      asgn: {label: ASGN+LNA, against: sa-lstm}
+      sa-lstm: {label: SA-LSTM, published: {msvd: [52.3, 34.1, 69.8, 80.3]}}
+      gfn: {label: GFN, against: sa-lstm, published: {msvd: [52.5, 34.1, 71.3, 88.7]}}
+      gfn-rl: {label: GFN RL, against: gfn, published: {msvd: [53.9, 34.9, 72.1, 91.0]}}
+      asgn: {label: ASGN+LNA, against: sa-lstm, published: {msvd: [51.8, 33.3, 70.0, 77.6]}}

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.metrics.cider import Floats
-from posvc.settings.tables import METRICS
+from posvc.settings.tables import METRICS, UNSUPPORTED, WORDS_USED
 
-_KIND, _VERSION = "scores", 1
+_KIND, _VERSION = "scores", 2
 _STATISTICS = ("bleu", "meteor", "rouge", "cider")
 
 # METEOR 1.5's parameters for English (Denkowski and Lavie, 2014).
@@ -25,16 +26,26 @@ _WORDS, _FUNCTION_WORDS, _MATCHES = slice(0, 2), slice(2, 4), slice(4, 20)
 _CHUNKS, _MATCHED_WORDS = 20, slice(21, 23)
 
 
+class OutdatedScores(PosvcError):
+    """Scores are cheap to make again, so an earlier format is not read."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """On pycocoevalcap's scale. Each array has a row for each of `clips`."""
+    """Each array has a row for each of `clips`. Multiply a value by `scale_of` to show it."""
 
     clips: tuple[str, ...]
     bleu: Floats  # candidate and reference length; 1- to 4-grams written; those that matched
     meteor: Floats
     rouge: Floats
     cider: Floats
-    custom: dict[str, Floats] = field(default_factory=dict)  # the user's metrics, by name
+    further: dict[str, Floats] = field(default_factory=dict)  # every other metric, by name
+    nouns: Floats | None = None  # in each caption: its weight in the share of unsupported ones
+    unscored: int = 0  # clips of the split that have no score, for want of a video or a caption
+
+    @property
+    def out_of(self) -> int:
+        return len(self.clips) + self.unscored
 
     @cached_property
     def corpus(self) -> dict[str, float]:
@@ -43,7 +54,7 @@ class Scores:
 
     @cached_property
     def per_clip(self) -> dict[str, Floats]:
-        return _metrics(self.bleu, _summable(self.meteor), self.rouge, self.cider) | self.custom
+        return _metrics(self.bleu, _summable(self.meteor), self.rouge, self.cider) | self.further
 
     def resampled(self, weights: ArrayLike) -> dict[str, Floats]:
         """Each corpus metric (samples,), given how often each sample draws each clip.
@@ -53,26 +64,41 @@ class Scores:
         draws = np.asarray(weights, dtype=np.float64)  # (samples, clips)
         size = draws.sum(axis=1)
         counts = draws @ self.bleu, draws @ _summable(self.meteor)
-        custom = {name: draws @ values / size for name, values in self.custom.items()}
-        return _metrics(*counts, draws @ self.rouge / size, draws @ self.cider / size) | custom
+        further = {name: self._pooled(name, draws) for name in self.further}
+        return _metrics(*counts, draws @ self.rouge / size, draws @ self.cider / size) | further
+
+    def _pooled(self, metric: str, draws: Floats) -> Floats:
+        if metric == UNSUPPORTED and self.nouns is not None:
+            draws = draws * self.nouns
+        total = draws @ self.further[metric]
+        return total if metric == WORDS_USED else total / np.maximum(draws.sum(axis=1), 1)
 
 
 def write_scores(path: Path, scores: Scores) -> None:
     content = {
         "clips": scores.clips,
-        "custom": list(scores.custom),  # in order, which the sorted keys below lose
+        "out_of": scores.out_of,
+        "further": list(scores.further),  # in order, which the sorted keys below lose
         "corpus": scores.corpus,
         "per_clip": {metric: values.tolist() for metric, values in scores.per_clip.items()},
         "statistics": {name: getattr(scores, name).tolist() for name in _STATISTICS},
+        "nouns": None if scores.nouns is None else scores.nouns.tolist(),
     }
     write_versioned(path, _KIND, _VERSION, content)
 
 
 def read_scores(path: Path) -> Scores:
     stored = read_versioned(path, _KIND, _VERSION)
+    if stored["version"] < _VERSION:
+        raise OutdatedScores(f"{path} is from an earlier posvc. Run the workflow to score again.")
     arrays = {name: np.array(stored["statistics"][name], np.float64) for name in _STATISTICS}
-    custom = {name: np.array(stored["per_clip"][name]) for name in stored.get("custom", ())}
-    return Scores(tuple(stored["clips"]), **arrays, custom=custom)
+    return Scores(
+        tuple(stored["clips"]),
+        **arrays,
+        further={name: np.array(stored["per_clip"][name]) for name in stored["further"]},
+        nouns=None if stored["nouns"] is None else np.array(stored["nouns"]),
+        unscored=stored["out_of"] - len(stored["clips"]),
+    )
 
 
 def _metrics(bleu: Floats, meteor: Floats, rouge: Floats, cider: Floats) -> dict[str, Floats]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from posvc.metrics.custom import clip_values
 from posvc.metrics.java import run_java, tool_file
 from posvc.metrics.meteor import meteor_statistics
 from posvc.metrics.scores import Floats, Scores, write_scores
+from posvc.metrics.wording import with_wording
 from posvc.settings.tables import CustomMetric
 
 _TOKENIZER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
@@ -30,13 +32,30 @@ CaptionsByClip = Mapping[str, Sequence[str]]
 
 
 def score_file(
-    predictions: Path, corpus: Path, output: Path, metrics: Sequence[CustomMetric] = ()
+    predictions: Path,
+    corpus: Path,
+    output: Path,
+    metrics: Sequence[CustomMetric] = (),
+    training: Path | None = None,
+    out_of: int | None = None,
 ) -> None:
-    """Score the clips that have a prediction, by the standard metrics and by `metrics`."""
+    """Score the clips that have a prediction, by the standard metrics and by `metrics`.
+
+    `out_of` is the size of the split, where `corpus` holds only the clips that are present.
+    """
     references = {clip.id: clip.captions for clip in read_corpus(corpus)}
     predicted = read_predictions(predictions)
     check_predictions(predicted, references, predictions, corpus)
-    write_scores(output, score_captions(dict(predicted), references, metrics))
+    said = dict(predicted)
+    scores = score_captions(said, references, metrics)
+    clips = read_corpus(training) if training else []
+    scores = with_wording(
+        scores,
+        [said[clip] for clip in scores.clips],
+        [references[clip] for clip in scores.clips],
+        (caption for clip in clips if clip.split == "train" for caption in clip.captions),
+    )
+    write_scores(output, replace(scores, unscored=(out_of or len(references)) - len(said)))
 
 
 def check_predictions(

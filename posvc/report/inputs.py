@@ -62,6 +62,12 @@ class TableJob:
     results: Path  # the dataset's results folder
     filled: Path | None = None  # a study's sheet, once it has come back
     validation: tuple[Run, ...] = ()  # the rows' runs on that split, which choose the best
+    notes: tuple[str, ...] = ()  # sentences that stand under the table in every form
+
+    @property
+    def quoted_dataset(self) -> str:
+        """Whose published figures the table shows."""
+        return self.settings.published_on or self.published_on
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from posvc.datasets.annotations import expecting
 from posvc.datasets.clips import SPLITS
 from posvc.files import write_text
-from posvc.metrics.scores import Scores, read_scores
+from posvc.metrics.scores import OutdatedScores, Scores, read_scores
 from posvc.models.family import whole_words
 from posvc.models.folder.history import read_history
 from posvc.models.folder.manifest import MANIFEST, read_manifest
@@ -38,11 +39,12 @@ def stored_scores(model: Path) -> SplitScores:
     results, made = model.parent.parent.parent, (model / MANIFEST).stat().st_mtime
     folder = results / "captions" / model.parent.name / model.name
     files = {split: folder / f"{split}.scores.json" for split in SPLITS}
-    return {
-        (results.name, split): read_scores(file)
-        for split, file in files.items()
-        if model.parent.parent.name == "models" and file.is_file() and file.stat().st_mtime >= made
-    }
+    found: dict[tuple[str, str], Scores] = {}
+    for split, file in files.items():
+        if model.parent.parent.name == "models" and file.is_file() and file.stat().st_mtime >= made:
+            with suppress(OutdatedScores):
+                found[results.name, split] = read_scores(file)
+    return found
 
 
 def model_card(folder: Path, name: str, scores: SplitScores) -> str:

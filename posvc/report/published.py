@@ -55,25 +55,27 @@ def published_key(name: str, layout: str, test_clips: int) -> str:
 
 def differences(job: TableJob, run: Run, clips: int) -> list[str]:
     """A phrase for each way in which `run`, measured on `clips` clips, is not the papers'."""
+    return list(dict.fromkeys([*_data(job, run, clips), *_set_up(job, run)]))
+
+
+def _set_up(job: TableJob, run: Run) -> list[str]:
     config = _packaged()
     if not run.trained:
         return ["a finished model folder" if run.models else "captions from a file"]
     if run.experiment not in config.experiment_definitions:
         return ["an experiment of your own"]
-    dataset = _paper_dataset(job.published_on if job.published_on in BENCHMARKS else "msvd")
+    dataset = _paper_dataset(job.quoted_dataset if job.quoted_dataset in BENCHMARKS else "msvd")
     paper = resolve_experiment(run.experiment, config, dataset)
     rows = (row for table in config.table_definitions.values() for row in table.rows.items())
     measured = {name for name, row in rows if row.published}
     if all(whole_definition(name, config).model != paper.family for name in measured):
-        return ["a model family that posvc adds to the papers"]
-    found = [
+        return ["a model whose settings neither paper gives"]
+    return [
         *([] if run.experiment in measured else ["an experiment that posvc adds to the papers"]),
-        *_data(job, run, clips),
         *_streams(read_streams(run), paper.features),
         *_text(job, run, dataset),
         *_model(run, paper),
     ]
-    return list(dict.fromkeys(found))
 
 
 def backbone_names(run: Run) -> str:
@@ -101,39 +103,39 @@ def _paper_dataset(name: str) -> DatasetSettings:
 
 
 def _data(job: TableJob, run: Run, clips: int) -> Iterator[str]:
-    benchmark = BENCHMARKS.get(job.published_on)
+    benchmark = BENCHMARKS.get(job.quoted_dataset)
     if benchmark is None:
         yield "another dataset"
         return
-    for seen in (stage.get("clips") for stage in read_history(run.models[0])):
+    for seen in (stage.get("clips") for model in run.trained[:1] for stage in read_history(model)):
         if seen is None:
             yield "no record of the clips trained on"
         elif benchmark.val is None:
             if (total := seen["train"] + seen["val"]) != benchmark.train:
-                yield f"{total:,} training and validation clips for {benchmark.train:,}"
+                yield f"{total:,} training and validation clips instead of {benchmark.train:,}"
         elif (seen["train"], seen["val"]) != (benchmark.train, benchmark.val):
             yield (
                 f"{seen['train']:,} training and {seen['val']:,} validation clips "
-                f"for {benchmark.train:,} and {benchmark.val:,}"
+                f"instead of {benchmark.train:,} and {benchmark.val:,}"
             )
     if run.split != "test":
-        yield f"the {run.split} split for the test split"
+        yield f"the {run.split} split instead of the test split"
     elif job.settings.kind == "study":
         pairs = next(table.pairs for table in _packaged().table_definitions.values() if table.pairs)
         if clips != pairs:
-            yield f"{clips:,} judged pairs for {pairs}"
+            yield f"{clips:,} judged pairs instead of {pairs}"
     elif clips != benchmark.test:
-        yield f"{clips:,} test clips for {benchmark.test:,}"
+        yield f"{clips:,} test clips instead of {benchmark.test:,}"
 
 
 def _streams(ours: Sequence[StreamRecord], papers: Sequence[FeatureRecipe]) -> Iterator[str]:
     if len(ours) != len(papers):
         networks = " + ".join(stream.network for stream in ours)
-        yield f"{networks} for {' + '.join(paper.name for paper in papers)}"
+        yield f"{networks} instead of {' + '.join(paper.name for paper in papers)}"
         return
     for stream, paper in zip(ours, papers, strict=True):
         if _network(stream.backbone) != _network(paper.backbone):
-            yield f"{stream.network} for {paper.name}"
+            yield f"the backbone {stream.network} instead of {paper.name}"
             continue
         if stream.random:
             yield f"random weights in {paper.name}"
@@ -160,7 +162,7 @@ def _text(job: TableJob, run: Run, dataset: DatasetSettings) -> Iterator[str]:
     tagger, paper = job.text.tagger, dataset.text
     if tagger != paper.tagger:
         named = f"{tagger.type} ({tagger.model})" if tagger.model else tagger.type
-        yield f"the tagger {named} for {paper.tagger.type}"
+        yield f"the tagger {named} instead of {paper.tagger.type}"
     ours = {"min_count": job.text.min_count, "max_words": read_recipe(run.models[0]).max_words}
     yield from _changes("text", ours, paper, ("tagger",))
 
@@ -168,7 +170,7 @@ def _text(job: TableJob, run: Run, dataset: DatasetSettings) -> Iterator[str]:
 def _model(run: Run, paper: Experiment) -> Iterator[str]:
     recipe = read_recipe(run.models[0])
     if recipe.own_family or recipe.settings["type"] != paper.family:
-        yield f"the family {recipe.settings['type']} for {paper.family}"
+        yield f"the family {recipe.settings['type']} instead of {paper.family}"
     else:
         yield from _changes("model", parse(type(paper.model), recipe.settings), paper.model)
     if isinstance(recipe.provenance, dict) and "start_from" in recipe.provenance:
@@ -176,7 +178,7 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
     trained = {stage["stage"]: stage.get("training") for stage in read_history(run.models[0])}
     wanted = {stage.name: stage.training for stage in paper.stages}
     if list(trained) != list(wanted):
-        yield f"the stages {' + '.join(trained)} for {' + '.join(wanted)}"
+        yield f"the stages {' + '.join(trained)} instead of {' + '.join(wanted)}"
     if None in trained.values():
         yield "no record of each stage's training settings"
     else:
@@ -184,7 +186,7 @@ def _model(run: Run, paper: Experiment) -> Iterator[str]:
         yield from _changes("training", trained, wanted, tuple(trained.keys() ^ wanted.keys()))
     yield from _changes("search", read_search(run), paper.search)
     if len(run.models) != paper.members:
-        yield f"an ensemble of {len(run.models)} for {paper.members}"
+        yield f"an ensemble of {len(run.models)} instead of {paper.members}"
 
 
 def _changes(what: str, ours: object, paper: object, ignored: Sequence[str] = ()) -> Iterator[str]:
@@ -193,7 +195,9 @@ def _changes(what: str, ours: object, paper: object, ignored: Sequence[str] = ()
     keys = [key for key in {**wanted, **used} if used.get(key) != wanted.get(key)]
     keys.sort(key=lambda key: not key.endswith(("max_epochs", "size")))
     keys.sort(key=lambda key: not key.endswith("max_epochs"))
-    shown = [f"{key} {used.get(key, 'unset')} for {wanted.get(key, 'unset')}" for key in keys]
+    shown = [
+        f"{key} {used.get(key, 'unset')} instead of {wanted.get(key, 'unset')}" for key in keys
+    ]
     if len(shown) > _SHOWN_KEYS + 1:
         shown[_SHOWN_KEYS:] = [f"and {len(shown) - _SHOWN_KEYS} more"]
     if shown:

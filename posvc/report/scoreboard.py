@@ -1,14 +1,15 @@
-"""scores.csv, and the CSV that it and the tables are written in: text stays text in Excel."""
+"""scores.csv and predictions.csv, and the CSV in which text stays text in Excel."""
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from posvc.files import write_text
-from posvc.metrics.scores import read_scores
+from posvc.metrics.scores import Scores, read_scores
 from posvc.report.inputs import Run
-from posvc.settings.tables import METRICS
+from posvc.report.stored import read_captions
+from posvc.settings.tables import METRICS, scale_of
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Excel reads a file without this mark in the system's code page, and garbles accents.
@@ -22,14 +23,37 @@ def write_scoreboard(runs: Sequence[Run], output: Path) -> None:
 
 
 def score_rows(runs: Sequence[Run]) -> list[list[Value]]:
-    """A header, then a row for each run. Custom metrics follow the standard ones."""
-    scores = [read_scores(run.file("scores")).corpus for run in runs]
-    metrics = list(dict.fromkeys([*METRICS, *(name for each in scores for name in each)]))
-    rows: list[list[Value]] = [["experiment", "seed", "split", *metrics]]
+    """A header, then a row for each run."""
+    scores = [read_scores(run.file("scores")) for run in runs]
+    metrics = _metrics(scores)
+    rows: list[list[Value]] = [["experiment", "seed", "split", *metrics, "clips", "out_of"]]
     for run, found in zip(runs, scores, strict=True):
-        figures = [round(100 * found[name], 2) if name in found else None for name in metrics]
-        rows.append([run.experiment, run.seed, run.split, *figures])
+        figures = [_shown(name, found.corpus.get(name)) for name in metrics]
+        rows.append([run.experiment, run.seed, run.split, *figures, len(found.clips), found.out_of])
     return rows
+
+
+def write_predictions(runs: Sequence[Run], output: Path) -> None:
+    write_csv(output, _prediction_rows(runs))
+
+
+def _prediction_rows(runs: Sequence[Run]) -> Iterator[list[Value]]:
+    scores = [read_scores(run.file("scores")) for run in runs]
+    metrics = _metrics(scores)
+    yield ["clip", "split", "experiment", "seed", "caption", *metrics]
+    for run, found in zip(runs, scores, strict=True):
+        captions, values = read_captions(run), found.per_clip
+        for row, clip in enumerate(found.clips):
+            figures = [_shown(m, values[m][row] if m in values else None) for m in metrics]
+            yield [clip, run.split, run.experiment, run.seed, captions[clip].text, *figures]
+
+
+def _metrics(scores: Sequence[Scores]) -> list[str]:
+    return list(dict.fromkeys([*METRICS, *(name for each in scores for name in each.further)]))
+
+
+def _shown(metric: str, value: float | None) -> float | None:
+    return None if value is None else round(scale_of(metric) * float(value), 2)
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Value]]) -> None:

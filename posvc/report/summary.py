@@ -1,19 +1,24 @@
-"""The text with which a run ends: the scores, a few captions, and where to find the rest."""
+"""The text with which a run ends: scores, a few captions, where to find the rest, and verdicts."""
 
 import csv
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from posvc.datasets.corpus import read_corpus
 from posvc.report.inputs import Run, gallery_clips
 from posvc.report.stored import read_captions, read_streams
+from posvc.report.tables.layout import read_table_json
+from posvc.settings.tables import LENGTH, NOVEL, UNSUPPORTED, WORDS_USED
 
 SHOWN_CLIPS = 3
 SHOWN_EXPERIMENTS = 4
-HIDDEN_METRICS = ("Bleu_1", "Bleu_2", "Bleu_3")
+HIDDEN_METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", NOVEL, WORDS_USED, LENGTH, UNSUPPORTED)
+LINE_WIDTH = 100
 PLACES = {
     "report.html": "tables, curves and a gallery; open it in a browser",
     "scores.csv": "every score",
+    "predictions.csv": "every caption, with its scores",
     "tables": "Markdown, LaTeX and CSV",
     "models": "for `posvc caption VIDEO --model DIR`",
     "captions": "COCO results and per-clip scores",
@@ -21,26 +26,57 @@ PLACES = {
 
 
 def summarise(
-    dataset: str, scoreboard: Path, runs: Sequence[Run], corpus: Path, results: Path
+    dataset: str,
+    scoreboard: Path,
+    runs: Sequence[Run],
+    corpus: Path,
+    results: Path,
+    validation: Sequence[Run] = (),
 ) -> str:
+    remarks = [*_best(validation), *_random_weights(runs)]
     parts = [
-        [f"Scores on {dataset} (x 100)", *_scores(scoreboard), *_random_weights(runs)],
+        [f"Scores on {dataset} (x 100)", *_scores(scoreboard), *remarks],
         *_examples(runs, corpus),
         ["Results", *_places(results)],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
+def verdicts(dataset: str, tables: Sequence[Path]) -> str:
+    """Of the tables whose JSON is given, with the notes on what their scores are worth."""
+    parts = []
+    for table in map(read_table_json, tables):
+        said = [
+            f"{n.label}, {n.verdict.outcome}: {n.verdict.reason}." for n in table.lines if n.verdict
+        ]
+        if lines := list(map(_wrapped, [*said, *table.remarks])):
+            parts.append("\n".join([f"Table {table.name} on {dataset}", *lines]))
+    return "\n\n".join(parts)
+
+
 def _scores(scoreboard: Path) -> list[str]:
     with scoreboard.open(encoding="utf-8-sig", newline="") as file:
-        header, *lines = csv.reader(file)
-    shown = [place for place, name in enumerate(header) if name not in HIDDEN_METRICS]
-    for line in lines:
-        line[3:] = [
-            (f"{float(figure):.2f}" if figure else "n/a").rjust(max(6, len(name)))
-            for name, figure in zip(header[3:], line[3:], strict=True)
+        (*header, _, _), *lines = csv.reader(file)
+    metrics = {at: name for at, name in enumerate(header) if at > 2 and name not in HIDDEN_METRICS}
+    rows = [[*header[:3], "clips", *metrics.values()]]
+    for *line, clips, out_of in lines:
+        figures = [
+            (f"{float(line[at]):.2f}" if line[at] else "n/a").rjust(max(6, len(name)))
+            for at, name in metrics.items()
         ]
-    return _aligned([[line[place] for place in shown] for line in (header, *lines)])
+        rows.append([*line[:3], f"{int(clips):,} of {int(out_of):,}", *figures])
+    return _aligned(rows)
+
+
+def _best(validation: Sequence[Run]) -> list[str]:
+    from posvc.report.ranking import rank  # NumPy would slow every parse of the Snakefile
+
+    ranking = rank(validation)
+    return [_wrapped(ranking.reason)] if len(ranking.cider) > 1 else []
+
+
+def _wrapped(text: str) -> str:
+    return "  " + "\n    ".join(textwrap.wrap(text, LINE_WIDTH - 4, break_on_hyphens=False))
 
 
 def _random_weights(runs: Sequence[Run]) -> list[str]:

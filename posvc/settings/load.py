@@ -22,7 +22,7 @@ from posvc.settings.outside import OpenModel, outside_key, resolve_outside
 from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_yaml
 from posvc.settings.sweeps import expand_sweeps, experiments_of
-from posvc.settings.tables import METRICS, TableSettings, comparison_table
+from posvc.settings.tables import METRICS, WORDING_METRICS, TableSettings, comparison_table
 from posvc.settings.video import FeatureRecipe
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
@@ -182,7 +182,9 @@ def _check_metrics(name: str, dataset: DatasetSettings, tables: dict[str, TableS
             raise PosvcError(
                 f"There is no file {metric.file}. Correct custom_metrics.{metric.name} of {name}."
             )
-    known = dict.fromkeys([*METRICS, *(metric.name for metric in dataset.metrics)])
+    known = dict.fromkeys(
+        [*METRICS, *WORDING_METRICS, *(metric.name for metric in dataset.metrics)]
+    )
     for table_name, table in tables.items():
         for column in table.metrics or ():
             pick(known, column, "metric", f"table {table_name} on {name}")

@@ -14,13 +14,21 @@ Figures = tuple[float | None, ...]  # one a column, x 100; None where the paper 
 
 METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 MAIN_METRICS = ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+DISTINCT, NOVEL, UNSUPPORTED = "Distinct_captions", "Novel_captions", "Unsupported_nouns"
+WORDS_USED, LENGTH = "Words_used", "Mean_length"
+WORDING_METRICS = (DISTINCT, NOVEL, WORDS_USED, LENGTH, UNSUPPORTED)
 STUDY_COLUMNS = ("Preferred", "No preference")
 
-
-# A metric's name heads a column of scores.csv and of each table's CSV, beside these.
+# A metric's name heads a column of scores.csv, predictions.csv and each table's CSV, beside these.
 _OTHER_COLUMNS = re.compile(
-    r"experiment|seeds?|split|label|source|dataset|backbones|clips|note|.*_(sd|low|high|p)"
+    r"experiment|seeds?|split|label|source|dataset|backbones|clips?|out_of|caption|note|verdict"
+    r"|reason|.*_(sd|low|high|p)"
 )
+
+
+def scale_of(metric: str) -> int:
+    """What a stored value is multiplied by wherever it is shown. Counts of words stay counts."""
+    return 1 if metric in (WORDS_USED, LENGTH) else 100
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class CustomMetric(Settings):
         file, _, function = place.rpartition(":")
         if not (file.endswith(".py") and function.isidentifier()):
             raise ValueError(f"name the metric {name} as file.py:function, not as '{place}'.")
-        if name in METRICS or _OTHER_COLUMNS.fullmatch(name):
+        if name in METRICS + WORDING_METRICS or _OTHER_COLUMNS.fullmatch(name):
             raise ValueError(f"'{name}' could be taken for another column. Rename the metric.")
         if not re.fullmatch(r"\w[\w.+@-]*", name):
             raise ValueError(f"rename the metric '{name}' with letters, digits and _ . + @ - only.")
@@ -60,10 +68,11 @@ class TableSettings(Settings):
     title: str
     kind: TableKind
     rows: dict[str, RowSettings]
-    metrics: tuple[str, ...] | None = None  # scores: of METRICS, or custom ones
+    metrics: tuple[str, ...] | None = None  # scores: any that the dataset scores
     competitors: dict[str, dict[str, Figures]] | None = None
     pairs: Count | None = None  # study: how many pairs of captions the sheet holds
     against_best: bool | None = None  # scores: test rows without `against` against the best one
+    published_on: str | None = None  # quote this dataset's figures, whichever the table is made on
 
     def __post_init__(self) -> None:
         if not self.rows:
@@ -124,6 +133,6 @@ def comparison_table(
     while name in defined:
         name += "+"
     rows = {experiment: RowSettings(experiment) for experiment in experiments}
-    metrics = (*MAIN_METRICS, *(metric.name for metric in own_metrics))
+    metrics = (*MAIN_METRICS, *(metric.name for metric in own_metrics), *WORDING_METRICS)
     title = "The selected experiments"
     return {name: TableSettings(title, "scores", rows, metrics, against_best=True)}

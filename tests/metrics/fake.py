@@ -4,6 +4,7 @@ import numpy as np
 
 from posvc.metrics.scores import Scores
 from posvc.metrics.scoring import word_statistics
+from posvc.metrics.wording import with_wording
 
 
 def fake_scores(predicted, references):
@@ -17,4 +18,4 @@ def fake_scores(predicted, references):
         row[[4, 5, 21, 22]] = shared
         row[20] = min(shared, 1)
     bleu, rouge, cider = word_statistics(ours, theirs)
-    return Scores(clips, bleu, meteor, rouge, cider)
+    return with_wording(Scores(clips, bleu, meteor, rouge, cider), ours, theirs, ["a man"])

@@ -1,17 +1,14 @@
 """A user's metric: what its function may return, and what is said when it is broken."""
 
-import json
 import re
 
-import numpy as np
 import pytest
 
 from posvc.errors import PosvcError
 from posvc.metrics.custom import clip_values
-from posvc.metrics.scores import METRICS, read_scores, write_scores
+from posvc.metrics.scores import METRICS
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.tables import CustomMetric
-from tests.metrics.fake import fake_scores
 
 
 def values(folder, source):
@@ -70,14 +67,3 @@ def test_a_wrong_name_is_found_before_any_job(metrics, column, message):
         del config["table_definitions"]
     with pytest.raises(PosvcError, match=re.escape(message)):
         load_studies(load_config(config))
-
-
-def test_a_score_file_of_the_first_release_is_read(tmp_path):
-    scores = fake_scores({"x": "a dog", "y": "a cat"}, {"x": ["a dog runs"], "y": ["the cat"]})
-    write_scores(tmp_path / "scores.json", scores)
-    stored = json.loads((tmp_path / "scores.json").read_text())
-    del stored["custom"]
-    (tmp_path / "scores.json").write_text(json.dumps(stored))
-    read = read_scores(tmp_path / "scores.json")
-    assert tuple(read.corpus) == METRICS
-    assert np.array_equal(read.per_clip["CIDEr"], scores.cider)

@@ -132,7 +132,8 @@ def test_line_breaks_a_comma_locale_and_spaces_in_paths_change_nothing(
     score_file(save_results(broken.items()), corpus, tmp_path / "scores.json")
 
     scores = read_scores(tmp_path / "scores.json")
-    assert (scores.clips, scores.corpus) == (clean.clips, clean.corpus)
+    assert scores.clips == clean.clips
+    assert {metric: scores.corpus[metric] for metric in METRICS} == clean.corpus
     assert json.loads((tmp_path / "scores.json").read_text())["per_clip"]["METEOR"][0] == 1
     assert touched == {folder: folder.stat().st_mtime_ns for folder in installed.iterdir()}
 

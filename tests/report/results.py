@@ -89,7 +89,7 @@ class Results:
         write_scores(files[1], scores_of(captions, self.truth))
         return Run(experiment, seed, split, (), *files)
 
-    def table(self, settings, *rows, published_on="mine", name="t", validation=()):
+    def table(self, settings, *rows, published_on="mine", name="t", validation=(), notes=()):
         """Each of `rows` is a list of runs."""
         settings = parse(TableSettings, {"title": "Title", **settings})
         entries = tuple(Entry(tuple(runs)) for runs in rows)
@@ -107,6 +107,7 @@ class Results:
                 self.folder,
                 filled,
                 tuple(validation),
+                tuple(notes),
             )
         )
         return read_table_json(table_files(self.folder, name, settings.kind)["json"])

@@ -37,7 +37,7 @@ def test_a_selection_gets_a_table_of_all_that_it_selects(tmp_path):
     tables = study_of(own | {"experiments": "sa-lstm*,gfn", "tables": "main"}).tables
     assert list(tables) == ["main", "comparison"]
     assert list(tables["comparison"].rows) == ["sa-lstm", "sa-lstm-rl", "gfn", "asgn"]
-    assert tables["comparison"].metrics == ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr", "Mine")
+    assert tables["comparison"].metrics[:5] == ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr", "Mine")
     assert "comparison" in study_of({"datasets": {"demo": {"experiments": ["gfn-rl"]}}}).tables
     assert list(study_of({}).tables) == ["main"]
 
@@ -51,7 +51,7 @@ def test_a_users_table_keeps_its_name():
 
 
 def test_validation_chooses_the_best_over_seeds_whatever_test_says(results, rows):
-    errors = {"a": [0.9, 0.9], "b": [0.2, 0.2], "c": [0, 0.9]}
+    errors = {"a": [0.9, 0.9], "b": [0.2, 0.2], "c": [0.5, 0.6]}
     val = {
         name: [results.predictions(name, None, e, "val", seed) for seed, e in enumerate(seeds)]
         for name, seeds in errors.items()
@@ -74,17 +74,18 @@ def test_test_scores_never_choose(results, rows):
     table = results.table(TABLE, *rows[::-1], validation=[lone, *rows[0]])
     assert marked(table) == []
     assert pairs(table) == ["B minus C", "A minus C"], "the first row stands in"
-    assert "No row is marked" in results.text("md")
+    assert "None is marked" in results.text("md")
 
 
-def test_a_row_with_no_validation_score_is_named_and_a_tie_marks_both(results, rows):
+def test_a_row_with_no_validation_score_is_named_and_a_tie_marks_none(results, rows):
     val = [results.predictions(name, results.truth, split="val") for name in "bc"]
-    assert marked(results.table(TABLE, *rows, validation=val)) == ["b", "c"]
+    assert marked(results.table(TABLE, *rows, validation=val)) == []
+    assert "cannot tell b from c." in results.text("md")
     assert "could not be chosen: A." in results.text("md")
 
 
 def test_rows_are_ranked_on_the_clips_that_all_of_them_scored(results, rows):
-    easy = dict(list(results.truth.items())[:10])
+    easy = dict(list(results.truth.items())[:20])
     nearly = {clip: text.rpartition(" ")[0] for clip, text in easy.items()}
     val = [
         results.predictions("a", nearly, split="val"),
@@ -92,7 +93,7 @@ def test_rows_are_ranked_on_the_clips_that_all_of_them_scored(results, rows):
     ]
     assert cider(val[0]) > cider(val[1])
     assert marked(results.table(TABLE, *rows, validation=val)) == ["b"]
-    assert "on 10 validation clips" in results.text("md")
+    assert "on 20 validation clips" in results.text("md")
 
 
 def test_a_table_of_validation_scores_admits_its_bias(results, rows):

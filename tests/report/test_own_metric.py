@@ -47,8 +47,8 @@ def test_the_example_metric_reaches_every_result(results):
     scoreboard = results.folder / "scores.csv"
     write_scoreboard([run, other], scoreboard)
     header, *rows = csv.reader(scoreboard.read_text().splitlines())
-    assert header[-2:] == ["CIDEr", "Precision"]
-    assert [row[-1] for row in rows] == ["50.0", "37.5"]
+    assert header[9:11] == ["CIDEr", "Precision"]
+    assert [row[10] for row in rows] == ["50.0", "37.5"]
     assert "CIDEr Precision" in " ".join(
         summarise("mine", scoreboard, [run], results.corpus, results.folder).split()
     )

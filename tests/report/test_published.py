@@ -55,7 +55,10 @@ def test_only_the_row_that_ran_as_published_gets_the_claim_and_a_difference(tmp_
     assert sources == ["measured", "published", "difference", "measured", "published"]
     gap = 100 * read_scores(plain.scores).corpus["CIDEr"] - 88.7
     assert [cell.value for cell in table.lines[2].cells] == [None, pytest.approx(gap), None]
-    assert table.notes[0] == "Unlike the paper, in RL: search settings (beam 1 for 5)."
+    assert (
+        table.notes[0]
+        == "Unlike the paper, and so not comparable, in RL: search settings (beam 1 instead of 5)."
+    )
     assert table.notes[1].startswith(CLAIM) and table.notes[1].endswith("ran in Plain.")
     assert "Plain: pos 40, xe 40; RL: pos 40, xe 40, scst 40. Tagger: stanza" in results.text("md")
 
@@ -67,22 +70,31 @@ def test_only_the_row_that_ran_as_published_gets_the_claim_and_a_difference(tmp_
 @pytest.mark.parametrize(
     ("config", "phrase"),
     [
-        (content(model="resnet18.a1_in1k"), "resnet18.a1_in1k for inception_resnet_v2"),
-        (content(type="features", path="f.h5"), "imported features for inception_resnet_v2"),
+        (content(model="resnet18.a1_in1k"), "resnet18.a1_in1k instead of inception_resnet_v2"),
+        (content(type="features", path="f.h5"), "imported features instead of inception_resnet_v2"),
         (content(weights="random"), "random weights in inception_resnet_v2"),
         (content(weights="mine.pt"), "not known to be the published ones"),
-        ({"presets": {"paper": {"steps": {"sequence": 8}}}}, "steps 8 for 30"),
-        ({"presets": {"paper": {"gfn": {"hidden_size": 64}}}}, "hidden_size 64 for 512"),
-        (msvd(grid=2), "grid 2 for 7"),
-        (msvd(flow={"median": True}), "i3d_flow settings (flow.median True for False)"),
-        (msvd(frames={"still_short_side": 128}), "frames.short_side 128 for 360"),
-        (msvd(text={"tagger": {"type": "textblob"}}), "the tagger textblob for stanza"),
-        (msvd(text={"min_count": 3, "max_words": 9}), "max_words 9 for 28, min_count 3 for 1"),
-        (msvd(training={"gfn": {"pos": {"max_epochs": 1}}}), "pos.max_epochs 1 for"),
-        ({"experiment_definitions": {"gfn-rl": {"scst": False}}}, "pos + xe for pos + xe + scst"),
-        ({"experiment_definitions": {"gfn-rl": {"members": 2}}}, "an ensemble of 2 for 1"),
-        ({"experiment_definitions": {"gfn-rl": {"like": "asgn"}}}, "the family asgn for gfn"),
-        ({"preset": "light"}, "flow_histograms for i3d_flow"),
+        ({"presets": {"paper": {"steps": {"sequence": 8}}}}, "steps 8 instead of 30"),
+        ({"presets": {"paper": {"gfn": {"hidden_size": 64}}}}, "hidden_size 64 instead of 512"),
+        (msvd(grid=2), "grid 2 instead of 7"),
+        (msvd(flow={"median": True}), "i3d_flow settings (flow.median True instead of False)"),
+        (msvd(frames={"still_short_side": 128}), "frames.short_side 128 instead of 360"),
+        (msvd(text={"tagger": {"type": "textblob"}}), "the tagger textblob instead of stanza"),
+        (
+            msvd(text={"min_count": 3, "max_words": 9}),
+            "max_words 9 instead of 28, min_count 3 instead of 1",
+        ),
+        (msvd(training={"gfn": {"pos": {"max_epochs": 1}}}), "pos.max_epochs 1 instead"),
+        (
+            {"experiment_definitions": {"gfn-rl": {"scst": False}}},
+            "pos + xe instead of pos + xe + scst",
+        ),
+        ({"experiment_definitions": {"gfn-rl": {"members": 2}}}, "an ensemble of 2 instead of 1"),
+        (
+            {"experiment_definitions": {"gfn-rl": {"like": "asgn"}}},
+            "the family asgn instead of gfn",
+        ),
+        ({"preset": "light"}, "flow_histograms instead of i3d_flow"),
     ],
 )
 def test_each_change_is_named(tmp_path, config, phrase):
@@ -91,7 +103,7 @@ def test_each_change_is_named(tmp_path, config, phrase):
 
 def test_another_layer_of_the_same_network_is_named(tmp_path):
     config = {"backbones": {"c3d_conv5b": {"layer": "fc6"}}}
-    assert found(tmp_path, config, "asgn-ensemble") == "c3d fc6 for c3d_conv5b"
+    assert found(tmp_path, config, "asgn-ensemble") == "the backbone c3d fc6 instead of c3d_conv5b"
 
 
 def test_hardware_names_and_a_verified_copy_of_the_weights_change_nothing(tmp_path):
@@ -105,7 +117,7 @@ def test_hardware_names_and_a_verified_copy_of_the_weights_change_nothing(tmp_pa
 def test_an_addition_of_ours_is_never_the_papers(tmp_path):
     assert "posvc adds" in found(tmp_path, {"experiments": "gfn-control"}, "gfn-control")
     added = found(tmp_path, {"experiments": "sa-lstm", "preset": "light"}, "sa-lstm")
-    assert added == "a model family that posvc adds to the papers", "no paper has its settings"
+    assert added == "a model whose settings neither paper gives"
 
 
 def test_clips_that_were_left_out_are_counted(tmp_path):
@@ -114,10 +126,12 @@ def test_clips_that_were_left_out_are_counted(tmp_path):
     run = results.run("gfn")
     job = job_of(results, run)
     assert differences(job, run, 669) == [
-        "1,199 training and 100 validation clips for 1,200 and 100",
-        "669 test clips for 670",
+        "1,199 training and 100 validation clips instead of 1,200 and 100",
+        "669 test clips instead of 670",
     ]
-    assert "the val split for the test split" in differences(job, replace(run, split="val"), 670)
+    assert "the val split instead of the test split" in differences(
+        job, replace(run, split="val"), 670
+    )
     assert parse(TableJob, json.loads(to_json(job))) == job
 
 

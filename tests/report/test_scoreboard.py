@@ -16,11 +16,12 @@ def test_scores_are_listed_times_100(results):
     write_scoreboard(runs, results.folder / "scores.csv")
     header, *rows = csv.reader((results.folder / "scores.csv").read_text().splitlines())
     assert ",".join(header) == (
-        "experiment,seed,split,Bleu_1,Bleu_2,Bleu_3,Bleu_4,METEOR,ROUGE_L,CIDEr"
+        "experiment,seed,split,Bleu_1,Bleu_2,Bleu_3,Bleu_4,METEOR,ROUGE_L,CIDEr,"
+        "Distinct_captions,Novel_captions,Words_used,Mean_length,Unsupported_nouns,clips,out_of"
     )
     assert [row[:3] for row in rows] == [["gfn", "0", "test"], ["asgn", "2", "test"]]
     listed = [{clip: [text] for clip, text in by.items()} for by in (results.truth, captions)]
-    assert float(rows[0][-1]) == pytest.approx(100 * Cider().compute_score(*listed)[0], abs=0.005)
+    assert float(rows[0][9]) == pytest.approx(100 * Cider().compute_score(*listed)[0], abs=0.005)
 
 
 def test_the_summary_shows_scores_captions_and_places(results):
@@ -30,7 +31,7 @@ def test_the_summary_shows_scores_captions_and_places(results):
     write_scoreboard(runs, scoreboard)
     text = summarise("mine", scoreboard, runs, results.corpus, results.folder)
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    assert lines[2].startswith("gfn 0 test 100.0")
+    assert lines[2].startswith("gfn 0 test 2 of 2 100.0")
     for caption in right.values():
         place = lines.index(f"reference {caption}")
         assert lines[place + 1 : place + 3] == [f"gfn {caption}", "asgn no idea"]

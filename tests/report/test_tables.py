@@ -82,7 +82,7 @@ def test_published_figures_appear_on_their_own_dataset_alone(results):
     assert all("(random weights)" in results.text(suffix) for suffix in ("md", "tex", "csv"))
     table = results.table(ABLATION, [run], published_on="msvd")
     assert [line.label for line in lines_from(table, "published")] == ["Base", "Rival"]
-    assert "| Base | published |  |  |  | 27.1† | 43.9 |" in results.text("md")
+    assert "| Base | published |  |  |  |  | 27.1† | 43.9 |" in results.text("md")
     assert all("misprint" in results.text(suffix) for suffix in ("md", "tex", "csv"))
 
 

@@ -6,10 +6,13 @@ several seeds is their mean, and all seeds see the same draw.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import hypot
+from statistics import NormalDist
 
 import numpy as np
 
 from posvc.metrics.scores import Scores
+from posvc.settings.tables import scale_of
 
 DRAWS = 2000
 # With fewer, the draws miss most of what other clips could give: two clips that both favour one
@@ -20,7 +23,7 @@ DRAWS_AT_ONCE = 200  # bounds memory on large splits
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score x 100, and what it came to in each draw."""
+    """A score as it is shown, and what it came to in each draw."""
 
     value: float
     draws: np.ndarray
@@ -38,6 +41,12 @@ class Estimate:
         """Two-sided, for a difference of zero: below 0.05 when the interval leaves zero out."""
         tail = min(np.count_nonzero(self.draws <= 0), np.count_nonzero(self.draws >= 0))
         return min(1.0, 2 * (int(tail) + 1) / (len(self.draws) + 1))
+
+
+def widened(value: float, low: float, high: float, seed_error: float) -> tuple[float, float]:
+    """A 95% interval over clips, with the standard error over seeds added in quadrature."""
+    margin = NormalDist().inv_cdf(0.975) * seed_error
+    return value - hypot(value - low, margin), value + hypot(high - value, margin)
 
 
 def shared_clips(seeds: Sequence[Scores]) -> list[str]:
@@ -69,4 +78,4 @@ def _mean_scores(
         weights[:, [position[clip] for clip in clips]] = counts
         results.append(scores.resampled(weights))
     shared = [metric for metric in results[0] if all(metric in result for result in results)]
-    return {metric: 100 * np.mean([r[metric] for r in results], axis=0) for metric in shared}
+    return {name: scale_of(name) * np.mean([r[name] for r in results], axis=0) for name in shared}

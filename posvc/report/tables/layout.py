@@ -7,15 +7,23 @@ from statistics import fmean, stdev
 from typing import Literal, Self
 
 from posvc.files import read_versioned, write_versioned
+from posvc.settings.tables import DISTINCT, LENGTH, NOVEL, UNSUPPORTED, WORDS_USED
 
 Source = Literal["measured", "published", "difference", "paired test"]
+Outcome = Literal["reproduced", "above", "below", "not comparable"]
 METRIC_NAMES = {
     **{f"Bleu_{order}": f"BLEU-{order}" for order in range(1, 5)},
     "ROUGE_L": "ROUGE-L",
+    DISTINCT: "Distinct %",
+    NOVEL: "Novel %",
+    WORDS_USED: "Words used",
+    LENGTH: "Length",
+    UNSUPPORTED: "Unsupported nouns %",
 }
 MISPRINT_MARK, BEST_MARK = "†", "★"
 VALIDATION_COLUMN = "Val. CIDEr"
 SMALLEST_SHOWN_P = 0.001
+_KIND, _VERSION = "table", 2
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    reason: str
+
+
+@dataclass(frozen=True)
 class Line:
     label: str
     source: Source
@@ -66,12 +80,16 @@ class Line:
     seeds: int | None = None
     validation: float | None = None  # the CIDEr by which the best row is chosen
     best: bool = False
+    out_of: int | None = None  # the clips of the whole split, of which `clips` were scored
+    verdict: Verdict | None = None  # on a measured line that has published figures
 
     @property
     def facts(self) -> tuple[str, ...]:
-        counts = ["" if count is None else str(count) for count in (self.clips, self.seeds)]
+        clips, seeds = ("" if count is None else str(count) for count in (self.clips, self.seeds))
+        if self.out_of not in (None, self.clips):
+            clips += f" of {self.out_of}"
         label = f"{self.label} {BEST_MARK}" if self.best else self.label
-        return (label, self.source, self.backbones, *counts)
+        return (label, self.source, self.backbones, clips, seeds)
 
 
 @dataclass(frozen=True)
@@ -88,16 +106,22 @@ class Table:
     sections: tuple[Section, ...]
     notes: tuple[str, ...]
     figure: str | None = None  # the name of a picture beside the table's files
+    remarks: tuple[str, ...] = ()  # those of `notes` that even a CSV must carry
 
     @property
     def fact_names(self) -> list[str]:
         """Of the columns that stand before the figures."""
         names = ["Model", "Source", "Backbones", "Clips", "Seeds"]
-        return [*names, VALIDATION_COLUMN] if self.has_validation else names
+        return names + ["Verdict"] * self.has_verdicts + [VALIDATION_COLUMN] * self.has_validation
 
     def facts(self, line: Line) -> list[str]:
         validation = "" if line.validation is None else Cell(line.validation).headline
-        return [*line.facts, validation] if self.has_validation else list(line.facts)
+        verdict = line.verdict.outcome if line.verdict else ""
+        return [*line.facts, *[verdict] * self.has_verdicts, *[validation] * self.has_validation]
+
+    @property
+    def has_verdicts(self) -> bool:
+        return any(line.verdict for line in self.lines)
 
     @property
     def has_validation(self) -> bool:
@@ -113,10 +137,10 @@ class Table:
 
 
 def write_table_json(path: Path, table: Table) -> None:
-    write_versioned(path, "table", 1, {"table": asdict(table)})
+    write_versioned(path, _KIND, _VERSION, {"table": asdict(table)})
 
 
 def read_table_json(path: Path) -> Table:
     from posvc.settings.parse import parse  # pydantic: only the report needs it
 
-    return parse(Table, read_versioned(path, "table", 1)["table"], str(path))
+    return parse(Table, read_versioned(path, _KIND, _VERSION)["table"], str(path))

@@ -86,6 +86,17 @@ def to_rows(table: Table) -> list[list[Value]]:
         rows[0] += ["validation CIDEr", "best by validation"]
         for row, line in zip(rows[1:], table.lines, strict=True):
             row += [line.validation and round(line.validation, 4), "yes" if line.best else ""]
+    if any(line.out_of for line in table.lines):
+        for row, size in zip(rows, ["out_of", *(n.out_of for n in table.lines)], strict=True):
+            row.append(size)
+    if table.has_verdicts:
+        rows[0] += ["verdict", "reason"]
+        for row, line in zip(rows[1:], table.lines, strict=True):
+            row += [line.verdict.outcome, line.verdict.reason] if line.verdict else ["", ""]
+    if table.remarks:
+        rows[0].append("table notes")
+        for row in rows[1:]:
+            row.append(" ".join(table.remarks))
     return rows
 
 

@@ -8,10 +8,15 @@ from posvc.metrics.scores import Scores, read_scores
 from posvc.report.inputs import Run, TableJob
 from posvc.report.ranking import Ranking, rank
 from posvc.report.tables.bootstrap import DRAWS, FEWEST_CLIPS, Estimate, estimate, shared_clips
-from posvc.report.tables.layout import BEST_MARK, Cell, Line, Table
+from posvc.report.tables.layout import Cell, Line, Table
 from posvc.report.tables.sections import assemble, measured_line
+from posvc.settings.tables import NOVEL, WORDING_METRICS, scale_of
 
 SCORE_NOTE = "Scores are x 100, and the standard metrics are pycocoevalcap's."
+WORDING_NOTE = (
+    "Distinct captions, and novel ones (not in training), are per cent of the clips. Words used "
+    "and length are counts of words. A noun is unsupported if none of the clip's references has it."
+)
 INTERVAL_NOTE = (
     f"Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of the clips. An interval over "
     "clips does not cover the spread between seeds."
@@ -35,10 +40,11 @@ class ScoreCells:
         return shared_clips([scores for row in rows for scores in self._seeds[row]])
 
     def of(self, row: str) -> tuple[Cell, ...]:
-        clips, cells = self.clips(row), []
+        seeds, clips, cells = self._seeds[row], self.clips(row), []
         for metric in self._metrics:
-            cell = Cell.over_seeds([100 * scores.corpus[metric] for scores in self._seeds[row]])
-            if len(clips) >= FEWEST_CLIPS:
+            values = [scale_of(metric) * s.corpus[metric] for s in seeds if metric in s.corpus]
+            cell = Cell.over_seeds(values) if values else Cell(None)
+            if values and len(clips) >= FEWEST_CLIPS:
                 low, high = self._estimate(row, clips)[metric].interval
                 cell = replace(cell, low=low, high=high)
             cells.append(cell)
@@ -54,10 +60,16 @@ class ScoreCells:
         if not clips:
             return (Cell(None),) * len(self._metrics)
         after, before = self._estimate(row, clips), self._estimate(base, clips)
-        gains = [after[metric] - before[metric] for metric in self._metrics]
-        if len(clips) < FEWEST_CLIPS:
-            return tuple(Cell(gain.value, signed=True) for gain in gains)
-        return tuple(Cell(g.value, None, *g.interval, p=g.p_value, signed=True) for g in gains)
+
+        def cell(metric: str) -> Cell:
+            if metric not in after or metric not in before:
+                return Cell(None)
+            gain = after[metric] - before[metric]
+            if len(clips) < FEWEST_CLIPS:
+                return Cell(gain.value, signed=True)
+            return Cell(gain.value, None, *gain.interval, p=gain.p_value, signed=True)
+
+        return tuple(map(cell, self._metrics))
 
     def _estimate(self, row: str, clips: Sequence[str]) -> dict[str, Estimate]:
         if (key := (row, *clips)) not in self._estimates:
@@ -74,22 +86,24 @@ def score_table(job: TableJob) -> Table:
             measured_line(job, entry, cells.of(name), len(cells.clips(name))),
             validation=None if shown_already else ranking.cider.get(name),
             best=name in ranking.best,
+            out_of=seeds[name][0].out_of,
         )
         for name, entry in zip(seeds, job.entries, strict=True)
     ]
     rows = job.settings.rows
-    leader = (ranking.best or list(seeds))[0] if job.settings.against_best else None
+    leader = (ranking.leaders or list(seeds))[0] if job.settings.against_best else None
     tests = [
         cells.test(name, base, f"{rows[name].label} minus {rows[base].label}", job.dataset)
         for name in seeds
         if (base := rows[name].against or leader) and base in seeds and base != name
     ]
     notes = [*_best_notes(job, ranking), *score_notes([*measured, *tests])]
+    notes += [WORDING_NOTE] if set(job.settings.columns) & set(WORDING_METRICS) else []
     return assemble(job, job.settings.columns, measured, notes, tests)
 
 
 def score_notes(lines: Sequence[Line]) -> list[str]:
-    cells = [line.cells[0] for line in lines]
+    cells = [cell for line in lines for cell in line.cells if cell.value is not None]
     applies = {
         SCORE_NOTE: True,
         INTERVAL_NOTE: any(cell.low is not None for cell in cells),
@@ -101,7 +115,8 @@ def score_notes(lines: Sequence[Line]) -> list[str]:
 
 def _scores(job: TableJob, run: Run) -> Scores:
     scores = read_scores(run.file("scores"))
-    if missing := [metric for metric in job.settings.columns if metric not in scores.corpus]:
+    # No caption is novel or not on a dataset that has no training split.
+    if missing := [name for name in job.settings.columns if name not in (*scores.corpus, NOVEL)]:
         raise PosvcError(
             f"Table {job.name} needs {', '.join(missing)}, which {run.scores} lacks. "
             "Delete that file and run again, so that it is scored afresh."
@@ -112,19 +127,11 @@ def _scores(job: TableJob, run: Run) -> Scores:
 def _best_notes(job: TableJob, ranking: Ranking) -> Iterator[str]:
     if len(job.entries) == 1:
         return
-    if not ranking.best:
-        yield (
-            "No row is marked as the best: only validation may choose one, and fewer than two "
-            "rows were scored on the same validation clips."
-        )
-        return
-    note = f"{BEST_MARK} The best by CIDEr on {ranking.clips:,} validation clips."
-    if job.entries[0].runs[0].split == "val":
+    note = ranking.reason
+    if ranking.best and job.entries[0].runs[0].split == "val":
         note += " The table shows those same clips, so it overstates that row's lead."
-    else:
-        note += " Test scores had no say."
     unranked = [entry.experiment for entry in job.entries if entry.experiment not in ranking.cider]
-    if unranked:
+    if unranked and ranking.leaders:
         labels = ", ".join(job.settings.rows[name].label for name in unranked)
         note += f" With no validation score, these could not be chosen: {labels}."
     yield note

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from posvc.datasets.corpus import read_corpus
 from posvc.models.folder.history import read_history
 from posvc.report.inputs import Entry, TableJob
 from posvc.report.published import BENCHMARKS, backbone_names, differences
 from posvc.report.stored import read_streams
-from posvc.report.tables.layout import MISPRINT_MARK, Cell, Line, Section, Table
+from posvc.report.tables.layout import METRIC_NAMES, MISPRINT_MARK, Cell, Line, Section, Table
+from posvc.report.tables.verdict import VERDICT_NOTE, judge
 from posvc.settings.tables import Figures
 
 PUBLISHED_NOTE = (
@@ -39,18 +41,18 @@ def assemble(
     tests: Sequence[Line] = (),
 ) -> Table:
     split = job.entries[0].runs[0].split
-    size = sum(clip.split == split for clip in read_corpus(job.corpus))
+    size = measured[0].out_of or sum(clip.split == split for clip in read_corpus(job.corpus))
     clips = {line.experiment: line.clips or 0 for line in measured}
     changes = {
         entry.experiment: differences(job, entry.runs[0], clips[entry.experiment])
         for entry in job.entries
     }
-    dataset = job.published_on
+    dataset = job.quoted_dataset
     title = BENCHMARKS[dataset].title if dataset in BENCHMARKS else dataset
     ours = [
         found
         for line in measured
-        for found in _with_published(job, line, dataset, not changes[line.experiment])
+        for found in _with_published(job, line, dataset, changes[line.experiment])
     ]
     heading = f"Measured on {job.dataset}, {split} split of {size:,} clips"
     if len(ours) > len(measured):
@@ -61,25 +63,33 @@ def assemble(
         Section(f"Other methods, published on {title}", _competitors(job, dataset)),
     ]
     all_notes = [
-        *_set_up_notes(job, changes),
+        *job.notes,
+        *_set_up_notes(job, changes, [line.experiment for line in ours if line.verdict]),
+        *_verdict_notes(ours, changes),
         _seeds_note(measured),
         *notes,
         *_published_notes([line for section in sections for line in section.lines]),
         *_provenance_notes(job),
     ]
     kept = tuple(section for section in sections if section.lines)
-    return Table(job.name, job.settings.title, tuple(columns), kept, tuple(all_notes))
+    return Table(
+        job.name, job.settings.title, tuple(columns), kept, tuple(all_notes), None, job.notes
+    )
 
 
-def _with_published(job: TableJob, line: Line, dataset: str, comparable: bool) -> Iterator[Line]:
-    yield line
+def _with_published(
+    job: TableJob, line: Line, dataset: str, changes: Sequence[str]
+) -> Iterator[Line]:
     row = job.settings.rows[line.experiment]
     figures = (row.published or {}).get(dataset)
     if figures is None:
+        yield line
         return
     quoted = _quoted(job, figures, (row.misprint or {}).get(dataset))
+    names = [METRIC_NAMES.get(column, column) for column in job.settings.columns]
+    yield replace(line, verdict=judge(line, quoted, names, changes))
     yield Line(row.label, "published", dataset, quoted, line.experiment)
-    if comparable:
+    if not changes:
         cells = tuple(map(_difference, line.cells, quoted))
         yield Line(line.label, "difference", line.dataset, cells, line.experiment)
 
@@ -103,7 +113,9 @@ def _quoted(job: TableJob, figures: Figures, misprint: str | None = None) -> tup
     return tuple(Cell(known.get(name), misprint=name == misprint) for name in job.settings.columns)
 
 
-def _set_up_notes(job: TableJob, changes: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def _set_up_notes(
+    job: TableJob, changes: Mapping[str, Sequence[str]], judged: Sequence[str]
+) -> Iterator[str]:
     """Each change is said once, with the rows that share it."""
 
     def named(rows: Sequence[str]) -> str:
@@ -115,9 +127,20 @@ def _set_up_notes(job: TableJob, changes: Mapping[str, Sequence[str]]) -> Iterat
     for phrase in dict.fromkeys(phrase for found in changes.values() for phrase in found):
         by_rows[tuple(row for row in changes if phrase in changes[row])].append(phrase)
     for rows in sorted(by_rows, key=len, reverse=True):
-        yield f"Unlike the paper, in {named(rows)}: {'; '.join(by_rows[rows])}."
+        so = " and so not comparable," if set(rows) & set(judged) else ""
+        yield f"Unlike the paper,{so} in {named(rows)}: {'; '.join(by_rows[rows])}."
     if same := [row for row in changes if not changes[row]]:
         yield f"The paper's set-up, as the packaged preset 'paper' has it, ran in {named(same)}."
+
+
+def _verdict_notes(lines: Sequence[Line], changes: Mapping[str, Sequence[str]]) -> list[str]:
+    """The set-up notes give the reasons of the rows that have changes."""
+    notes = [
+        f"{line.label}, {line.verdict.outcome}: {line.verdict.reason}."
+        for line in lines
+        if line.verdict and not changes[line.experiment]
+    ]
+    return notes and [*notes, VERDICT_NOTE]
 
 
 def _seeds_note(measured: Sequence[Line]) -> str:
