@@ -20,7 +20,6 @@ dependencies:
       - opencv-contrib-python-headless>=5
       - peft>=0.22
       - pillow>=10
-      - pooch>=1.8
       - psutil>=5.9.4
       - pycocoevalcap==1.2
       - pydantic>=2.11
@@ -28,6 +27,7 @@ dependencies:
       - requests>=2.32.2
       - safetensors>=0.4.3
       - stanza>=1.13
+      - tenacity>=9
       - tensorboard>=2.18
       - textblob>=0.19
       - timm>=1.0.16
@@ -35,4 +35,5 @@ dependencies:
       - torchvision>=0.23
       - tqdm>=4.66
       - transformers>=5.27
+      - urllib3>=2
       - zstandard>=0.22

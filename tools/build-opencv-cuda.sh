@@ -35,8 +35,9 @@ npp=$(realpath "${NPP:-$toolkit}")
 build=$(realpath -m "${BUILD_DIR:-$(ask sys.prefix)/opencv-cuda-build}")
 source=$build/$NAME
 if [ ! -e "$source/.ready" ]; then
-    "$python" -c 'import pooch, sys; pooch.retrieve(*sys.argv[1:])' $URL $SHA256 $NAME.tar.gz "$build"
-    tar -xf "$build/$NAME.tar.gz" -C "$build"
+    fetch='import sys; from posvc.downloads.links import Download; print(Download(*sys.argv[1:]).fetch())'
+    archive=$(POSVC_HOME=$build "$python" -c "$fetch" $URL sha256:$SHA256)
+    tar -xf "$archive" -C "$build"
     # cudaoptflow names these two modules but calls neither, and they are slow to compile.
     flow=$source/opencv_contrib/modules/cudaoptflow
     sed -i 's/ opencv_cudaimgproc opencv_cudafeatures2d//' "$flow/CMakeLists.txt"

@@ -8,7 +8,7 @@ from torch import nn
 
 from posvc.backbones.base import Backbone
 from posvc.backbones.weights import find_weights
-from posvc.downloads.links import file_checksum
+from posvc.downloads.checksums import file_checksum
 from posvc.machine.gpus import gpu_works
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from posvc.backbones.hub import WEIGHT_FILES, HubFile
 from posvc.backbones.weights import RemoteWeights, check_name, named_by_hash
+from posvc.downloads.hub import WEIGHT_FILES, HubFile
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 

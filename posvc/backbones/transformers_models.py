@@ -3,12 +3,13 @@
 The networks are kept apart, so that finding weights imports no torch.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from posvc.backbones.hub_folder import CONFIG, HubFolder, read_json
+from posvc.downloads.hub_folder import CONFIG, HubFolder, read_json
 from posvc.errors import PosvcError
-from posvc.settings.backbones import BackboneSettings
+from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 if TYPE_CHECKING:
     from posvc.backbones.base import Backbone
@@ -36,7 +37,8 @@ _PROCESSORS = (
 
 
 def published_weights(settings: BackboneSettings) -> HubFolder:
-    return HubFolder(settings, check_folder, _PROCESSORS)
+    check, has_weights = partial(check_folder, settings), settings.weights != RANDOM_WEIGHTS
+    return HubFolder(str(settings.model), check, has_weights, (_PROCESSORS,))
 
 
 def check_folder(settings: BackboneSettings, folder: Path) -> None:

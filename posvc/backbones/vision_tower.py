@@ -3,13 +3,14 @@
 The network is kept apart, so that finding weights imports no torch.
 """
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from posvc.backbones.hub_folder import CONFIG, HubFolder, read_json
+from posvc.downloads.hub_folder import CONFIG, HubFolder, read_json
 from posvc.errors import PosvcError
-from posvc.settings.backbones import BackboneSettings
+from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 if TYPE_CHECKING:
     from posvc.backbones.base import Backbone
@@ -18,16 +19,21 @@ if TYPE_CHECKING:
 ARCHITECTURES = ("idefics3", "smolvlm")
 
 _PACKAGES = ("transformers", "peft", "num2words")
-_SMALL_FILES = (
-    *("preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json"),
-    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("chat_template.json", "chat_template.jinja"),
+_PARTS = (
+    ("preprocessor_config.json", "processor_config.json"),
+    ("tokenizer.json",),
+    ("chat_template.json", "chat_template.jinja"),
+)
+_EXTRAS = (
+    *("video_preprocessor_config.json", "tokenizer_config.json"),
+    *("special_tokens_map.json", "added_tokens.json"),
 )
 
 
 def published_weights(settings: BackboneSettings) -> HubFolder:
     _check_packages(settings)
-    return HubFolder(settings, check_folder, _SMALL_FILES)
+    check, has_weights = partial(check_folder, settings), settings.weights != RANDOM_WEIGHTS
+    return HubFolder(str(settings.model), check, has_weights, _PARTS, _EXTRAS)
 
 
 def check_folder(settings: BackboneSettings, folder: Path) -> None:

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-from posvc.downloads.links import Download, verify
+from posvc.downloads.checksums import verify
+from posvc.downloads.links import Download
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 

@@ -19,7 +19,7 @@ _DAMAGE = tarfile.TarError, zipfile.BadZipFile, BadGzipFile, zlib.error, lzma.LZ
 
 
 class BadArchive(PosvcError):
-    """What was fetched is not the dataset's file, so a download of it is not worth keeping."""
+    """What was fetched cannot be used as the dataset's file."""
 
 
 class Member(NamedTuple):
@@ -30,7 +30,10 @@ class Member(NamedTuple):
 
 @contextmanager
 def open_archive(path: Path, source: str) -> Iterator[list[Member]]:
-    """Its plain files. `source` names it in messages. Damage may show only as a member is read."""
+    """Its plain files: links and devices are skipped. Damage may show only as a member is read.
+
+    `source` names it in messages.
+    """
     try:
         if tarfile.is_tarfile(path):
             with tarfile.open(path) as tar:
@@ -47,32 +50,27 @@ def open_archive(path: Path, source: str) -> Iterator[list[Member]]:
 
 def _tar_members(tar: tarfile.TarFile, source: str) -> Iterator[Member]:
     for entry in tar:
-        _check(source, entry.name, is_plain=entry.isfile() or entry.isdir())
         if entry.isfile():
+            _check_path(source, entry.name)
             read = cast(Callable[[], IO[bytes]], partial(tar.extractfile, entry))
             yield Member(entry.name, entry.size, read)
 
 
 def _zip_members(archive: zipfile.ZipFile, source: str) -> Iterator[Member]:
     for entry in archive.infolist():
-        _check(source, entry.filename, is_plain=not stat.S_ISLNK(entry.external_attr >> 16))
         if entry.flag_bits & 1:
             raise BadArchive(f"{source} is locked with a password. Unpack it yourself.")
-        if not entry.is_dir():
+        if not (entry.is_dir() or stat.S_ISLNK(entry.external_attr >> 16)):
+            _check_path(source, entry.filename)
             yield Member(
                 entry.filename.replace("\\", "/"), entry.file_size, partial(archive.open, entry)
             )
 
 
-def _check(source: str, name: str, is_plain: bool) -> None:
+def _check_path(source: str, name: str) -> None:
     path = PureWindowsPath(name)  # knows both kinds of slash, and drives
     if path.anchor or ".." in path.parts:
-        problem = "leads outside its folder"
-    elif not is_plain:
-        problem = "is a link or a device"
-    else:
-        return
-    raise BadArchive(
-        f"{source} holds {name!r}, which {problem}. Nothing was unpacked. Get the dataset from "
-        "another source."
-    )
+        raise BadArchive(
+            f"{source} holds {name!r}, which leads outside its folder. Nothing was unpacked. Get "
+            "the dataset from another source."
+        )

@@ -1,6 +1,5 @@
 """Download a published dataset, verify it, and unpack it where the workflow looks."""
 
-import hashlib
 import re
 import shutil
 import tempfile
@@ -16,8 +15,9 @@ from tqdm import tqdm
 from posvc.datasets.archives import BadArchive, Member, open_archive
 from posvc.datasets.contents import PUBLISHED
 from posvc.datasets.releases import RELEASES, Release, sources
-from posvc.datasets.transfer import download, downloaded_bytes, remote_size
 from posvc.datasets.video_folder import VideoFolder
+from posvc.downloads.checksums import other_checksum
+from posvc.downloads.transfer import download, downloaded_bytes, remote_size
 from posvc.errors import PosvcError
 from posvc.files import atomic, digest, read_versioned, write_versioned
 
@@ -88,14 +88,17 @@ def readable_size(size: int) -> str:
 
 
 def _fetch_file(dataset: str, folder: Path, file: Wanted) -> str:
-    path = file.source if isinstance(file.source, Path) else _download(folder, file)
+    release = RELEASES[dataset]
+    path = file.source if isinstance(file.source, Path) else _download(release, folder, file)
     is_ours = path != file.source
     _verify(path, file)
     try:
-        with _members(RELEASES[dataset], path, file) as members:
+        with _members(release, path, file) as members:
             _check_annotations(dataset, members, file)
             present, added = _unpack(folder, members)
-    except BadArchive:
+    except BadArchive as error:
+        if is_ours and _is_right(release, path, file):
+            raise BadArchive(f"{error} Its checksum is right, so it is kept as {path}.") from error
         if is_ours:
             path.unlink()
         raise
@@ -107,35 +110,37 @@ def _fetch_file(dataset: str, folder: Path, file: Wanted) -> str:
     return f"{file.name}: added {added:,} to the files in {folder}.{kept * (added < len(members))}"
 
 
-def _download(folder: Path, file: Wanted) -> Path:
+def _download(release: Release, folder: Path, file: Wanted) -> Path:
     """A file that was refused for its checksum is kept, in case the user then accepts it."""
     path = folder / _DOWNLOADS / f"{digest(file.source, 8)}-{file.name}"
-    if path.exists() and _other_checksum(path, file.checksum):
+    if path.exists() and file.checksum and not _is_right(release, path, file):
         path.unlink()
     if not path.exists():
         if file.size:  # the archive and its contents are on the disk together for a while
             _require_space(folder, 2 * file.size - downloaded_bytes(path))
-        download(str(file.source), path)
+        try:
+            download(str(file.source), path)
+        except ConnectionError as error:
+            raise PosvcError(
+                f"Cannot download {file.source} ({error}). Run the same command again to go on "
+                "from where it stopped, or name a mirror or your own copy with --from."
+            ) from error
     return path
 
 
+def _is_right(release: Release, path: Path, file: Wanted) -> bool:
+    """By the user's checksum or by the publishers'. A mistyped one must not cost a download."""
+    known = filter(None, [file.checksum, release.checksum])
+    return any(other_checksum(path, checksum) is None for checksum in known)
+
+
 def _verify(path: Path, file: Wanted) -> None:
-    if found := _other_checksum(path, file.checksum):
+    if found := other_checksum(path, file.checksum):
         raise PosvcError(
             f"{file.source} has the checksum {found}, not {file.checksum}, so it was not "
             "unpacked. If it was damaged on the way, get it again. If it is meant to differ, as a "
             f"part of the dataset does, add: --checksum {found}"
         )
-
-
-def _other_checksum(path: Path, expected: str | None) -> str | None:
-    if expected is None:
-        return None
-    kind = expected.partition(":")[0]
-    with path.open("rb") as file:
-        hashed = hashlib.file_digest(file, lambda: hashlib.new(kind, usedforsecurity=False))
-    found = f"{kind}:{hashed.hexdigest()}"
-    return None if found == expected else found
 
 
 def _parse_checksum(text: str) -> str | None:

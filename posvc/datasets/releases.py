@@ -11,12 +11,25 @@ from posvc.files import expand_home
 
 
 @dataclass(frozen=True)
+class Extent:
+    """How large a dataset is, for estimates before any of it is here."""
+
+    clips: int
+    hours: float
+    sizes: tuple[tuple[int, int], ...]  # usual widths and heights
+    training_clips: int
+    captions_each: int
+
+
+@dataclass(frozen=True)
 class Release:
     """One archive, and any annotation files that lie beside it."""
 
     folder_url: str
     archive: str
-    checksum: str | None
+    checksum: str
+    size: int | None  # of an archive that holds the videos
+    extent: Extent
     members: Mapping[str, str]  # a pattern for the end of a path -> the folder that it goes to
     loose_files: tuple[str, ...] = ()
     # What to do if videos are missing afterwards.
@@ -28,19 +41,25 @@ RELEASES = {
         "https://www.cs.utexas.edu/users/ml/clamp/videoDescription/",
         "YouTubeClips.tar",
         "md5:9bdb20fcf14d59524a6febca9f6a8d89",
+        1_700_000_000,  # roughly
+        Extent(1970, 5.3, ((640, 360), (480, 360)), 1200, 41),
         {"*.avi": "videos"},
         ("AllVideoDescriptions.txt",),
     ),
     "msrvtt": Release(
         "https://www.robots.ox.ac.uk/~maxbain/frozen-in-time/data/",
         "MSRVTT.zip",
-        None,
+        "sha256:d8b3a79aee9891edcf9cf36f24b88dfcba596bac25b353e12460de41840c1894",
+        6_552_768_292,
+        Extent(10_000, 42, ((320, 240),), 6513, 20),
         {"all/video*.mp4": "videos", "MSR_VTT.json": "annotations"},
     ),
     "activitynet": Release(
         "https://cs.stanford.edu/people/ranjaykrishna/densevid/",
         "captions.zip",
         "sha256:7ed4f4d613d965683fbdbb9f01baad4fe2a439b99fc39cfd2f6fa6cf9201fd2b",
+        None,
+        Extent(54_922, 488, ((640, 360),), 35_794, 1),
         dict.fromkeys(["train.json", "val_1.json", "val_2.json"], "annotations"),
         advice="Ask ActivityNet's publishers for the videos, at "
         "http://activity-net.org/download.html, and put them in {videos}.",

@@ -4,6 +4,7 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from posvc.downloads.links import home
@@ -30,11 +31,14 @@ def fetch() -> None:
         return
     import stanza
 
+    from posvc.downloads.retrying import patiently
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".stanza-") as scratch:
         fetched = Path(scratch) / "models"
         try:
-            stanza.download("en", model_dir=str(fetched), processors=_PROCESSORS)
+            download = partial(stanza.download, "en", str(fetched), processors=_PROCESSORS)
+            patiently(download, "stanza's models")
         except Exception as error:  # its hub client and Xet raise errors with no common base
             raise PosvcError(
                 f"Cannot download stanza's English models ({error}). {_cure(folder)}"

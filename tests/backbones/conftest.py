@@ -1,33 +1,4 @@
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
-
 import pytest
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """A web server on loopback that serves `folder`, and an empty home for downloads."""
-    monkeypatch.setenv("POSVC_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    state = SimpleNamespace(folder=tmp_path / "served", requests=[], hang_up=False)
-    state.folder.mkdir()
-
-    class Handler(SimpleHTTPRequestHandler):
-        def copyfile(self, source, destination):
-            content = source.read()
-            destination.write(content[: len(content) // 2] if state.hang_up else content)
-
-        def log_request(self, *_):
-            state.requests.append(self.path)
-
-    handler = partial(Handler, directory=state.folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        state.url = f"http://127.0.0.1:{running.server_port}"
-        yield state
-        running.shutdown()
 
 
 @pytest.fixture(scope="session")

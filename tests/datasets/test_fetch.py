@@ -7,10 +7,8 @@ import random
 import shutil
 import stat
 import tarfile
-import threading
 import zipfile
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,6 +21,7 @@ from posvc.cli import app
 from posvc.datasets.releases import RELEASES
 from posvc.errors import PosvcError
 from tests.datasets.helpers import contents, counts
+from tests.downloads.server import serving
 
 NAMES = ["-4wsuPCjDBc_5_15", "d7Gs0uGFLh0_5_13", "kWLNZzuo3do_86_93"]
 CLIPS = {name: random.Random(name).randbytes(150_000) for name in NAMES}
@@ -59,56 +58,17 @@ def md5(content):
     return f"md5:{hashlib.md5(content).hexdigest()}"
 
 
-class Handler(BaseHTTPRequestHandler):
-    """Serves `files`. The archive's replies are cut after the numbers of bytes in `cuts`."""
-
-    def do_HEAD(self):
-        self.reply()
-
-    def do_GET(self):
-        body = self.reply()
-        cuts = self.server.cuts if self.path.endswith(TAR) else []
-        self.wfile.write(body[: cuts.pop(0)] if cuts else body)
-
-    def reply(self):
-        name = self.path.rpartition("/")[2]
-        self.server.requests.append((self.command, name, self.headers["Range"]))
-        if name not in self.server.files:
-            self.send_error(404)
-            return b""
-        content = self.server.files[name]
-        tag, start = f'"{md5(content)}"', 0
-        if self.server.ranges and self.headers["Range"] and self.headers["If-Range"] in (tag, None):
-            start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
-        self.send_response(206 if start else 200)
-        if start:
-            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
-        self.send_header("Content-Length", str(len(content) - start))
-        self.send_header("ETag", tag)
-        self.end_headers()
-        return content[start:]
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
     """It stands in for the publishers too, so that no test can reach them."""
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files = {TAR: clips_tar(), TEXT: DESCRIPTIONS}
-        server.requests, server.cuts, server.ranges = [], [], True
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with serving(monkeypatch, {TAR: clips_tar(), TEXT: DESCRIPTIONS}) as server:
         for name, release in RELEASES.items():
             checksum = md5(server.files[TAR]) if name == "msvd" else release.checksum
             local = replace(release, folder_url=f"{server.url}/publishers/", checksum=checksum)
             monkeypatch.setitem(RELEASES, name, local)
-        threading.Thread(target=server.serve_forever, args=[0.005]).start()
         yield server
-        server.shutdown()
 
 
 def fetch(*arguments, **keys):
@@ -159,7 +119,7 @@ def test_a_cut_connection_is_taken_up_again(server, honours_ranges):
 
 @pytest.mark.parametrize("changed", [False, True])
 def test_a_later_run_goes_on_unless_the_file_has_changed(server, changed):
-    server.cuts = [2**17, 0, 0, 0]
+    server.cuts = [2**17, *[0] * 7]
     with pytest.raises(PosvcError, match=r"connection was cut.*same command again"):
         fetch("msvd")
     assert unpacked() == {}
@@ -167,6 +127,12 @@ def test_a_later_run_goes_on_unless_the_file_has_changed(server, changed):
     server.files[TAR] = clips_tar(clips)
     fetch("msvd", "--checksum", "any")
     assert (unpacked(), ranges(server)[-1]) == (clips, "bytes=131072-")
+
+
+def test_a_busy_server_is_waited_for(server):
+    server.refusals = [(429, "30"), (503, None)]
+    fetch("msvd")
+    assert (unpacked(), server.waits) == (CLIPS, [30, 2])
 
 
 def test_a_damaged_download_is_refused_and_then_made_again(server):
@@ -217,28 +183,52 @@ def test_a_users_files_are_never_replaced():
     assert "nothing to do" in fetch("msvd")
 
 
-def link(kind, target):
-    entry = tarfile.TarInfo("YouTubeClips/out")
-    entry.type, entry.linkname = kind, str(target)
-    return entry
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE, "zip"])
+def test_a_link_is_skipped_and_never_followed(server, tmp_path, kind):
+    """One link is named as a video is, and one as the videos' folder."""
+    files = {f"YouTubeClips/out/{name}.avi": content for name, content in CLIPS.items()}
+    names = "YouTubeClips/out", "YouTubeClips/b_1_2.avi"
+    links = [(zipfile.ZipInfo if kind == "zip" else tarfile.TarInfo)(name) for name in names]
+    for link in links:
+        if kind == "zip":
+            link.external_attr = (stat.S_IFLNK | 0o777) << 16
+        else:
+            link.type, link.linkname = kind, str(tmp_path)
+    targets = dict.fromkeys(links, str(tmp_path))
+    server.files[TAR] = zip_of(targets | files) if kind == "zip" else tar_of(files, *links)
+    fetch("msvd", "--checksum", md5(server.files[TAR]))
+    assert unpacked() == CLIPS
+    assert len(list(tmp_path.rglob("*.avi"))) == len(CLIPS)
 
 
-@pytest.mark.parametrize("kind", ["up", "absolute", "symlink", "hard link", "zip up", "zip link"])
+@pytest.mark.parametrize("kind", ["up", "absolute", "zip up"])
 def test_nothing_leads_outside_the_folder(server, tmp_path, kind):
     good = {"YouTubeClips/out/a_1_2.avi": b"x"}
-    zip_link = zipfile.ZipInfo("YouTubeClips/b_1_2.avi")
-    zip_link.external_attr = (stat.S_IFLNK | 0o777) << 16
     server.files[TAR] = {
         "up": tar_of(good | {"YouTubeClips/../../../../escaped.avi": b"x"}),
         "absolute": tar_of(good | {f"{tmp_path}/escaped.avi": b"x"}),
-        "symlink": tar_of(good, link(tarfile.SYMTYPE, tmp_path)),
-        "hard link": tar_of(good, link(tarfile.LNKTYPE, tmp_path / "mine")),
         "zip up": zip_of(good | {"..\\..\\..\\escaped.avi": b"x"}),
-        "zip link": zip_of(good | {zip_link: str(tmp_path / "mine")}),
     }[kind]
-    with pytest.raises(PosvcError, match=r"(leads outside its folder|is a link).*Nothing was"):
+    with pytest.raises(PosvcError, match=r"leads outside its folder.*Nothing was"):
         fetch("msvd", "--checksum", "any")
     assert list(tmp_path.rglob("*.avi")) == []
+
+
+def test_a_refused_archive_whose_checksum_is_right_is_kept(server):
+    server.files[TAR] = archive = tar_of({"README": b"x"})
+    for _ in range(2):
+        with pytest.raises(PosvcError, match=r"holds no \*\.avi.* kept as ") as refusal:
+            fetch("msvd", "--checksum", md5(archive))
+    assert Path(str(refusal.value).split()[-1].rstrip(".")).read_bytes() == archive
+    assert ranges(server) == [None]
+
+
+def test_a_mistyped_checksum_costs_no_download(server):
+    for _ in range(2):
+        with pytest.raises(PosvcError, match="has the checksum"):
+            fetch("msvd", "--checksum", "0" * 32)
+    fetch("msvd")
+    assert (unpacked(), ranges(server)) == (CLIPS, [None])
 
 
 @pytest.mark.parametrize(
@@ -279,7 +269,9 @@ def test_msrvtt(server):
     server.files["MSRVTT.zip"] = zip_of(
         files | {"MSRVTT/annotation/MSR_VTT.json": json.dumps(coco)}
     )
-    fetch("msrvtt")
+    with pytest.raises(PosvcError, match="not sha256:d8b3a79aee98"):
+        fetch("msrvtt")
+    fetch("msrvtt", "--checksum", "any")
     found = contents("msrvtt")
     assert counts(found) == (1, 1, 1, 3)
     assert [video.path.read_text() for video in found.videos] == ["all"] * 3

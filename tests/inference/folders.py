@@ -58,7 +58,7 @@ class Fetched(BaseException):
 @contextmanager
 def no_downloads():
     with (
-        mock.patch("pooch.HTTPDownloader", side_effect=Fetched),
-        mock.patch("huggingface_hub.hf_hub_download", side_effect=Fetched),
+        mock.patch("posvc.downloads.transfer.download", side_effect=Fetched),
+        mock.patch("huggingface_hub.model_info", side_effect=Fetched),
     ):
         yield

@@ -11,7 +11,8 @@ from safetensors.torch import save_file
 
 from posvc import Captioner, PosvcError
 from posvc.backbones.load import load_backbone
-from posvc.downloads.links import Download, file_checksum
+from posvc.downloads.checksums import file_checksum
+from posvc.downloads.links import Download
 from posvc.inference.export import export
 from posvc.metrics.scores import Scores, write_scores
 from posvc.report.model_card import write_card

@@ -7,57 +7,59 @@ import shlex
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import huggingface_hub
 import pytest
 from huggingface_hub import constants, file_download, hf_api, hf_hub_download
 
-from posvc.backbones.hub import HubFile
 from posvc.backbones.load import load_backbone
-from posvc.backbones.weights import fetch, weights_problem
+from posvc.backbones.weights import fetch, needs_download, weights_problem
+from posvc.downloads.hub import HubFile
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
+from tests.downloads.server import Handler, serving
 
 REPOSITORY, NAME = "timm/resnet18.a1_in1k", "model.safetensors"
 RESNET = BackboneSettings("timm", "resnet18.a1_in1k")
 CONTENT = b"some weights"
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.answer()
+def etag(name, content):
+    if name.endswith("safetensors"):
+        return hashlib.sha256(content).hexdigest()
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
 
-    def do_GET(self):
-        self.wfile.write(self.answer())
 
-    def answer(self):
-        hub, path = self.server.hub, urlsplit(self.path).path
-        hub.requests.append(path)
-        headers = {"X-Repo-Commit": "c" * 40}
-        body = hub.files.get(path.rpartition("/")[2]) if "/resolve/" in path else None
+class Hub(Handler):
+    """`files` are those of the commit `main`, and `earlier` has those of others."""
+
+    def reply(self, refusals):
+        hub, path = self.server, urlsplit(self.path).path
+        hub.requests.append((self.command, path, self.headers["Range"]))
+        if hub.down:
+            return b""
+        if refusals and hub.refused in path:
+            status, wait = refusals.pop(0)
+            return self.send(status, {"Retry-After": wait} if wait else {})
+        commit = next((each for each in hub.earlier if each in path), hub.main)
+        files, name = hub.earlier.get(commit, hub.files), path.rpartition("/")[2]
+        headers = {"X-Repo-Commit": commit}
         if "/tree/" in path:
-            entries = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in hub.files]
-            body = json.dumps(entries).encode()
-        elif body is None:
-            headers["X-Error-Code"] = "EntryNotFound"
-        elif path.endswith(".json"):
-            headers["ETag"] = hashlib.sha1(b"blob %d\0%s" % (len(body), body)).hexdigest()
-        else:
-            headers["X-Linked-Etag"] = hashlib.sha256(body).hexdigest()
-            headers["X-Xet-Hash"] = hashlib.sha3_256(body).hexdigest()
+            tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
+            return self.send(200, {}, json.dumps(tree).encode())
+        if path.startswith("/api/"):
+            model = {"id": "a", "sha": commit, "siblings": [{"rfilename": n} for n in files]}
+            return self.send(200, {}, json.dumps(model).encode())
+        if name not in files:
+            return self.send(404, headers | {"X-Error-Code": "EntryNotFound"})
+        if name.endswith("safetensors"):
+            headers["X-Linked-Etag"] = etag(name, files[name])
+            headers["X-Xet-Hash"] = hashlib.sha3_256(files[name]).hexdigest()
             headers["X-Xet-Refresh-Route"] = f"{hub.url}/token"
-        self.send_response(200 if body else 404)
-        for name, value in (headers | {"Content-Length": len(body or b"")}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        return body or b""
-
-    def log_message(self, *_):
-        pass
+        else:
+            headers["ETag"] = etag(name, files[name])
+        return self.send_file(files[name], headers)
 
 
 @pytest.fixture
@@ -69,25 +71,27 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(home / "assets"))
 
     def xet_get(*, incomplete_path, displayed_filename, **_):
-        incomplete_path.write_bytes(state.files[displayed_filename])
+        hub.requests.append(("GET", displayed_filename, None))
+        incomplete_path.write_bytes(hub.files[displayed_filename])
 
-    state = SimpleNamespace(files={NAME: CONTENT}, requests=[], home=tmp_path / "home")
-    state.move_to = move_to
-    move_to(state.home)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.hub, state.url = state, f"http://127.0.0.1:{server.server_port}"
-        template = state.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(constants, "ENDPOINT", state.url)
+    with serving(monkeypatch, {NAME: CONTENT}, Hub) as hub:
+        hub.main, hub.earlier, hub.down, hub.refused = "c" * 40, {}, False, ""
+        hub.home, hub.move_to = tmp_path / "home", move_to
+        move_to(hub.home)
+        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(hf_api.api, "endpoint", state.url)
+        monkeypatch.setattr(hf_api.api, "endpoint", hub.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(file_download, "xet_get", xet_get)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield state
-        server.shutdown()
+        yield hub
+
+
+def downloaded(hub, name):
+    return [asked for method, path, asked in hub.requests if method == "GET" and name in path]
 
 
 @pytest.fixture(params=["xet", "classic", "no links"])
@@ -166,10 +170,33 @@ def test_the_advice_for_an_offline_node_works(hub, layout, tmp_path):
 
 
 def test_a_failed_download_says_what_to_get_and_where_to_put_it(hub):
-    hub.files.clear()
-    with pytest.raises(PosvcError, match=f"Cannot download {NAME} of {REPOSITORY}") as refusal:
+    hub.down = True
+    with pytest.raises(PosvcError, match=f"Cannot download {REPOSITORY}") as refusal:
         fetch(RESNET)
     assert f"hf download {REPOSITORY}" in str(refusal.value)
+    assert hub.waits == [1, 2]
+
+
+def test_a_repository_without_weights_is_named(hub):
+    hub.files = {"README.md": b"Soon."}
+    with pytest.raises(PosvcError, match=f"{NAME} of {REPOSITORY}, which has no such file"):
+        fetch(RESNET)
+
+
+@pytest.mark.parametrize("refused", ["/api/models", "/resolve/"])
+def test_a_busy_hub_is_left_alone_for_as_long_as_it_asks(hub, monkeypatch, refused):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    hub.refused, hub.refusals = refused, [(503, "40"), (502, None)]
+    fetch(RESNET)
+    assert (cached().read_bytes(), hub.waits) == (CONTENT, [40, 2])
+
+
+def test_a_cut_download_from_the_hub_goes_on_where_it_stopped(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 1000)
+    hub.files[NAME], hub.cuts = CONTENT * 1000, [5000]
+    fetch(RESNET)
+    assert (cached().read_bytes(), downloaded(hub, NAME)) == (CONTENT * 1000, [None, "bytes=5000-"])
 
 
 def test_cached_weights_are_found_without_torch(hub):
@@ -212,4 +239,63 @@ def test_another_architecture_is_refused_before_its_weights_are_downloaded(hub):
     hub.files["config.json"] = b'{"model_type": "llama"}'
     with pytest.raises(PosvcError, match="architecture 'llama'"):
         fetch(BackboneSettings("transformers", "some/model"))
-    assert not [path for path in hub.requests if NAME in path]
+    assert not downloaded(hub, NAME)
+
+
+VLM = BackboneSettings("vision_tower", "tiny/vlm")
+TOKENIZER = ["config.json", NAME, "tokenizer.json", "tokenizer_config.json"]
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    pytest.importorskip("peft")
+    from tests.vlm.tiny import save_checkpoint
+
+    folder = save_checkpoint(tmp_path_factory.mktemp("checkpoint")).weights_path
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def leave_in_the_cache(hub, files, names):
+    """As another program does that loads only some of a model."""
+    hub.files = dict(files)
+    for name in names:
+        hf_hub_download(VLM.model, name)
+    hub.requests.clear()
+
+
+def test_a_cache_with_only_weights_and_tokenizer_is_completed(hub, layout, checkpoint):
+    leave_in_the_cache(hub, checkpoint | {"model.onnx": b"large"}, TOKENIZER)
+    hub.earlier, hub.main = {hub.main: hub.files}, "d" * 40
+    hub.files = checkpoint | {NAME: b"the weights of a later commit"}
+    assert needs_download(VLM)
+
+    fetch(VLM)
+
+    checksum = hashlib.sha256(checkpoint[NAME]).hexdigest()[:12]
+    assert load_backbone(VLM, "float32", "cpu").weights_name == f"tiny/vlm (sha256:{checksum})"
+    assert downloaded(hub, NAME) == downloaded(hub, "onnx") == []
+
+
+def test_a_cache_that_only_looks_whole_is_completed_once(hub, checkpoint):
+    leave_in_the_cache(hub, checkpoint, checkpoint.keys() - {"tokenizer_config.json"})
+    fetch(VLM)
+    assert cached("tokenizer_config.json", VLM.model)
+    hub.requests.clear()
+    fetch(VLM)
+    assert hub.requests == []
+    cached("tokenizer_config.json", VLM.model).unlink()
+    assert needs_download(VLM)
+
+
+@pytest.mark.parametrize("says_so", [False, True])
+def test_with_no_network_a_whole_cache_is_used_and_a_part_is_named(
+    hub, checkpoint, monkeypatch, says_so
+):
+    leave_in_the_cache(hub, checkpoint, checkpoint)
+    hub.down = True
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", says_so)
+    fetch(VLM)
+    assert (weights_problem(VLM), hub.waits) == (None, [])
+    cached("processor_config.json", VLM.model).unlink()
+    with pytest.raises(PosvcError, match="hf download tiny/vlm"):
+        fetch(VLM)
