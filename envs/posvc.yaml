@@ -25,6 +25,7 @@ dependencies:
       - pydantic>=2.11
       - pyyaml>=6.0.1
       - requests>=2.32.2
+      - ruamel.yaml>=0.18
       - safetensors>=0.4.3
       - stanza>=1.13
       - tenacity>=9

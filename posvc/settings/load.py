@@ -20,7 +20,7 @@ from posvc.settings.experiments import (
 )
 from posvc.settings.outside import OpenModel, outside_key, resolve_outside
 from posvc.settings.parse import overlay, parse, pick
-from posvc.settings.reading import plain_config, read_yaml
+from posvc.settings.reading import plain_config, read_own
 from posvc.settings.sweeps import expand_sweeps, experiments_of
 from posvc.settings.tables import METRICS, WORDING_METRICS, TableSettings, comparison_table
 from posvc.settings.video import FeatureRecipe
@@ -81,7 +81,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
         if isinstance(user.get(key), Mapping):
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
-    defaults = read_yaml(workflow_folder() / "config.yaml")
+    defaults = read_own(workflow_folder() / "config.yaml")
     config = expand_sweeps(parse(Config, overlay(defaults, user)))
     named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):

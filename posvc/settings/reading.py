@@ -1,7 +1,7 @@
 """Reading a config file, and refusing what a YAML parser would drop in silence or choke on."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,14 @@ _CURES = {  # by what stands on the line of a syntax error, or on the one before
     "\t": "Write spaces in place of tabs.",
     " // ": "JSON has no comments, and YAML's begin with #.",
 }
-_MERGE_TAG = "tag:yaml.org,2002:merge"
+# The parsers let these through from an impossible date, or from a tag such as `!!int x`.
+_BAD_VALUE = ValueError, LookupError, AttributeError, TypeError, OverflowError, AssertionError
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_own(path: Path) -> dict[str, Any]:
+    """A file that ships with posvc. The tests check it, so that not every start has to."""
+    return dict(yaml.load(path.read_bytes(), _FAST_LOADER))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -39,8 +45,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise PosvcError(
             f"{path} holds the control character U+{error.character:04X}. Remove it."
         ) from None
-    # PyYAML lets these through from an impossible date, or from a tag such as `!!int x`.
-    except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
+    except _BAD_VALUE as error:
         raise PosvcError(f"Cannot read a value in {path} ({error}). Put it in quotes.") from None
     if not isinstance(content, dict):
         raise PosvcError(f"{path} must hold keys and values, such as 'dataset: msvd'.")
@@ -100,41 +105,59 @@ def _read_text(path: Path) -> str:
 
 
 def _load(text: str, path: Path) -> object:
-    """As Snakemake does: JSON if it is JSON, and otherwise YAML."""
+    """As Snakemake does: JSON if it is JSON, and otherwise YAML 1.1, by PyYAML."""
     try:
         content = json.loads(text)
     except (ValueError, RecursionError):
-        _check(text, _FAST_LOADER, path)
-        return yaml.load(text, _FAST_LOADER)
-    # Only YAML's parser knows lines. It takes no tabs, and its C form no surrogate pairs.
-    _check(text.replace("\t", " "), yaml.SafeLoader, path)
+        _check_size(text, _FAST_LOADER, path)
+        content = yaml.load(text, _FAST_LOADER)
+    else:
+        # Only YAML's parsers know lines. They take no tabs, and the C one no surrogate pairs.
+        text = text.replace("\t", " ")
+        _check_size(text, yaml.SafeLoader, path)
+    if content:
+        _check_keys(text, path)
     return content
 
 
-def _check(text: str, loader: Any, path: Path) -> None:
-    _check_size(text, loader, path)
-    constructor = yaml.constructor.SafeConstructor()
-    for mapping in _mappings(yaml.compose(text, loader), path):
-        lines: dict[object, int] = {}
-        for key in (key for key, _ in mapping.value if isinstance(key, yaml.ScalarNode)):
-            read = key.value if key.tag == _MERGE_TAG else constructor.construct_object(key)
-            line = key.start_mark.line + 1
-            if first := lines.get(read) or lines.get(str(read)):
-                raise PosvcError(
-                    f"{path} has the key '{key.value}' twice, on lines {first} and {line}. "
-                    "The second would replace the first, so join them into one."
-                )
-            lines[read] = lines[str(read)] = line
+def _check_keys(text: str, path: Path) -> None:
+    """PyYAML keeps the last of two equal keys, where ruamel.yaml refuses them."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import MarkedYAMLError
+
+    try:
+        tree = YAML(typ="safe", pure=True).compose(text)
+        # `safe` finds 1.1 beside 1.10, but passes over a mapping with a merge. `base` reads text.
+        for kind in "base", "safe":
+            YAML(typ=kind, pure=True).constructor.construct_document(tree)
+    except DuplicateKeyError as error:
+        key = error.problem.partition(" with value ")[0].removeprefix("found duplicate key ")
+        raise PosvcError(
+            f"{path} has the key {key} twice, the second time on line "
+            f"{error.problem_mark.line + 1}. That would replace the first, so join them into one."
+        ) from None
+    except MarkedYAMLError as error:
+        raise PosvcError(_syntax_problem(error, text, path)) from None
 
 
 def _check_size(text: str, loader: Any, path: Path) -> None:
-    """Event by event, since building a deep tree would overflow the stack."""
-    depth = 0
+    """Event by event, since building the tree could overflow the stack or the memory."""
+    found = 0
+    inside: list[tuple[str | None, int]] = []  # each open collection's anchor, and `found` there
+    sizes: dict[str | None, int] = {}  # by anchor
     for event in yaml.parse(text, loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MOST_LEVELS:
+        if isinstance(event, yaml.CollectionStartEvent):
+            inside.append((event.anchor, found))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = inside.pop()
+            sizes[anchor] = found - start
+        alias = event.anchor if isinstance(event, yaml.AliasEvent) else ""
+        found += sizes.get(alias, 1) if isinstance(event, yaml.NodeEvent) else 0
+        if len(inside) > MOST_LEVELS or alias in dict(inside):
             raise PosvcError(f"{path} {_TOO_DEEP}")
+        if found > MOST_VALUES:
+            raise PosvcError(f"{path} {_TOO_MANY}")
         if event.start_mark and len(getattr(event, "value", "")) > MOST_CHARACTERS:
             raise PosvcError(
                 f"{path}, line {event.start_mark.line + 1}: a value is over "
@@ -142,23 +165,7 @@ def _check_size(text: str, loader: Any, path: Path) -> None:
             )
 
 
-def _mappings(root: yaml.Node | None, path: Path) -> Iterator[yaml.MappingNode]:
-    """Every mapping, with aliases followed as far as the limits allow."""
-    waiting, found = [(root, 0)], 0
-    while waiting:
-        node, depth = waiting.pop()
-        if depth > MOST_LEVELS:
-            raise PosvcError(f"{path} {_TOO_DEEP}")
-        inner = node.value if isinstance(node, yaml.CollectionNode) else []
-        if (found := found + len(inner)) > MOST_VALUES:
-            raise PosvcError(f"{path} {_TOO_MANY}")
-        if isinstance(node, yaml.MappingNode):
-            yield node
-            inner = [part for pair in inner for part in pair]
-        waiting += [(child, depth + 1) for child in reversed(inner)]
-
-
-def _syntax_problem(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:
+def _syntax_problem(error: Any, text: str, path: Path) -> str:
     mark = error.problem_mark or error.context_mark
     number = mark.line if mark else 0
     line = " ".join(["", *text.splitlines()[max(0, number - 1) : number + 1]])

@@ -8,7 +8,7 @@ from snakemake.common.configfile import load_configfile
 
 from posvc.errors import PosvcError
 from posvc.settings.load import load_config, load_studies, workflow_folder
-from posvc.settings.reading import read_yaml
+from posvc.settings.reading import read_own, read_yaml
 
 
 @pytest.fixture
@@ -27,11 +27,6 @@ def bomb(form):
 
 
 REFUSED = {
-    "repeat": ("datasets:\n  a: 1\nuse_gpu: no\ndatasets:\n", "'datasets' twice, on lines 1 and 4"),
-    "inner repeat": ("a:\n- b: 1\n  'b': 2", "'b' twice, on lines 2 and 3"),
-    "number and text": ("2024: a\n'2024': b", "'2024' twice, on lines 1 and 2"),
-    "two merges": ("a: &a {x: 1}\nb:\n  <<: *a\n  <<: *a", "'<<' twice, on lines 3 and 4"),
-    "JSON repeat": ('{\n\t"a": 1,\n\t"a": 2\n}', "'a' twice, on lines 2 and 3"),
     "Latin-1": ("title: café".encode("latin-1"), "not UTF-8 text. Save it as UTF-8"),
     "UTF-16": ("dataset: msvd".encode("utf-16"), "not UTF-8 text. Save it as UTF-8"),
     "alias bomb": (bomb("[{}]"), "over 100,000 values"),
@@ -63,6 +58,30 @@ def test_a_bad_file_is_named_with_its_fault(read, case):
         read(content)
 
 
+@pytest.mark.parametrize(
+    ("content", "key", "line"),
+    [
+        ("datasets:\n  a: 1\nuse_gpu: no\ndatasets:\n", "datasets", 4),
+        ("a:\n- b: 1\n  'b': 2", "b", 3),
+        ("2024: a\n'2024': b", "2024", 2),
+        ("1.1: a\n1.10: b", "1.1", 2),
+        ("a: &a {x: 1}\nb:\n  <<: *a\n  <<: *a", "<<", 4),
+        ("a: &a {x: 1}\nb:\n  <<: *a\n  y: 1\n  y: 2", "y", 5),
+        ('{\n\t"a": 1,\n\t"a": 2\n}', "a", 3),
+    ],
+)
+def test_a_repeated_key_is_named_with_its_line(read, content, key, line):
+    with pytest.raises(PosvcError, match=f'mine.yaml has the key "{key}" twice.* line {line}. '):
+        read(content)
+
+
+def test_values_are_those_that_snakemake_reads(read, tmp_path):
+    """YAML 1.2, and ruamel.yaml's 1.1, read most of these in another way."""
+    found = read("a: [no, on, y, 010, 0o10, 1e-4, 1:30, 1_000, 2020-01-02]\nn: 1")
+    assert found == load_configfile(tmp_path / "mine.yaml")
+    assert found["a"][:7] == [False, True, "y", 8, "0o10", "1e-4", 90]
+
+
 def test_a_merge_may_be_overridden(read):
     text = "a: &a {x: 1, y: 2}\nb: &b {<<: *a, x: 3}\nc: {<<: [*b, *a], y: 4}"
     assert read(text)["c"] == {"x": 3, "y": 4}
@@ -80,7 +99,7 @@ def test_json_is_read_as_json(read, mark):
 
 def test_the_defaults_read_as_snakemake_reads_them():
     path = workflow_folder() / "config.yaml"
-    assert read_yaml(path) == load_configfile(path)
+    assert read_own(path) == read_yaml(path) == load_configfile(path)
 
 
 CHAIN = {f"e{n}": {"like": f"e{n + 1}"} for n in range(2000)}

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from posvc.errors import PosvcError
-from posvc.settings.load import load_config, load_studies, read_yaml
+from posvc.settings.load import load_config, load_studies
+from posvc.settings.reading import read_yaml
 from tests.workflow.project import CHECKOUT, Project, own_dataset
 
 
