@@ -5,22 +5,32 @@ prompt is computed and stored once, and branching copies no keys or values.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
+from posvc.models.vlm.language import LanguageModel
 from posvc.text.vocabulary import BOS, EOS
-
-if TYPE_CHECKING:
-    from posvc.models.vlm.model import Vlm
 
 EMPTY_PENALTY = 1000.0  # finite, since a search that is out of room must still end
 
 
+class Reader(Protocol):
+    """What a search needs of the model."""
+
+    language: LanguageModel
+    begins_word: Tensor
+    wordless: Tensor
+
+    def embed(self, tokens: Tensor, cues: Tensor) -> Tensor: ...
+
+    def logits(self, states: Tensor) -> Tensor: ...
+
+
 @dataclass
 class TreeDecoder:
-    model: "Vlm"
+    model: Reader
     cache: Any  # transformers' keys and values, of S columns
     sees: Tensor  # (V, K, S)
     cues: Tensor  # (V, T): by the number of words begun, the cue of the next; the last one stays
