@@ -17,9 +17,10 @@ def export(
 ) -> None:
     """Copy a model with all the weights that it needs offline, and write its model card."""
     from posvc.inference import export as exporting
-    from posvc.report.model_card import CARD, write_card
+    from posvc.models.folder.manifest import card_file
+    from posvc.report.model_card import write_card
 
     out = expand_home(out)
     exporting.export(expand_home(model), out, trust_code, allow_download, write_card)
     size = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
-    print(f"Wrote {out} ({size / 1e6:,.0f} MB). Read its model card, {out / CARD}.")
+    print(f"Wrote {out} ({size / 1e6:,.0f} MB). Read its model card, {card_file(out)}.")

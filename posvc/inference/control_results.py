@@ -1,6 +1,6 @@
 """The stored outcome of a control evaluation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -24,7 +24,7 @@ class ControlRow:
     cider: float  # on pycocoevalcap's scale
     shuffled_cider: float  # against other clips' references
     diversity: float  # the share of distinct captions: among clips, or one clip's "templates"
-    # Version 1 has none of these.
+    # Only some kinds of row have these.
     placed: float | None = None  # the share of captions with an edit's tags at its positions
     kept: float | None = None  # in those, the share of the unasked caption's content words
     clips: int | None = None  # those that have a reference to leave out
@@ -52,7 +52,7 @@ class ControlResults:
     clips: int
     unasked_cider: float
     rows: tuple[ControlRow, ...]
-    edited: dict[str, list[EditedCaption]] = field(default_factory=dict)  # by clip, not strict
+    edited: dict[str, list[EditedCaption]]  # by clip, not strict
 
 
 def write_control(path: Path, results: ControlResults) -> None:
@@ -64,7 +64,7 @@ def read_control(path: Path) -> ControlResults:
     rows = tuple(ControlRow(**row) for row in stored["rows"])
     edited = {
         clip: [EditedCaption(**caption) for caption in captions]
-        for clip, captions in stored.get("edited", {}).items()
+        for clip, captions in stored["edited"].items()
     }
     return ControlResults(
         stored["judge"], stored["split"], stored["clips"], stored["unasked_cider"], rows, edited

@@ -10,11 +10,12 @@ from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.inference.captions import caption_videos
 from posvc.models.batch import Videos
+from posvc.models.folder.bundled import with_bundled_files
 from posvc.models.folder.checks import check_run
-from posvc.models.folder.manifest import read_manifest, with_bundled_files
-from posvc.models.folder.recipe import Stream, damaged, stored_family
-from posvc.models.folder.trained import WEIGHTS, TrainedModel, load_models
-from posvc.settings.backbones import BackboneSettings
+from posvc.models.folder.consent import Consent
+from posvc.models.folder.manifest import read_manifest
+from posvc.models.folder.recipe import Stream, stored_family
+from posvc.models.folder.trained import TrainedModel, damaged_weights, load_models
 from posvc.settings.load import load_config
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
@@ -28,8 +29,11 @@ def load_folders(
     runs = [run for members, _ in manifests for run in members]
     features, *_ = [check_run(run) for run in runs]
     features = [with_bundled_files(recipe, folders[0]) for recipe in features]
-    for recipe in features:
-        _check_consent(recipe.backbone, folders[0], trust_code, allow_download)
+    consent = Consent(trust_code, allow_download)
+    for backbone in (recipe.backbone for recipe in features):
+        consent.check_backbone(folders[0], backbone)
+        if needs_download(backbone):
+            consent.check_download(folders[0], backbone, load_config({}).backbones.values())
     if (first := stored_family(runs[0], trust_code=trust_code)).pretrained_with:
         first.check_backbone(features[0].backbone, str(folders[0]))
         fetch(features[0].backbone)  # which holds the rest of the model too
@@ -49,7 +53,7 @@ def _try_out(trained: TrainedModel) -> None:
     try:
         caption_videos([trained.model], trained.vocabulary, video, SearchSettings(1, 1))
     except (PosvcError, IndexError, RuntimeError) as error:
-        raise damaged(trained.folder / WEIGHTS, error) from error
+        raise damaged_weights(trained.folder, error) from error
 
 
 def _extractor(recipe: FeatureRecipe, stream: Stream) -> Extractor:
@@ -59,25 +63,3 @@ def _extractor(recipe: FeatureRecipe, stream: Stream) -> Extractor:
         then, now = stream.recipe["backbone"]["model"], str(recipe.backbone.model)
         producer["weights"] = str(producer.get("weights")).replace(f"{then} (", f"{now} (", 1)
     return Extractor(recipe, producer)
-
-
-def _check_consent(
-    backbone: BackboneSettings, folder: Path, trust_code: bool, allow_download: bool
-) -> None:
-    if backbone.type == "custom" and not trust_code:
-        raise PosvcError(
-            f"{folder} needs the custom backbone {backbone.model}, which is code. "
-            "If you trust it, add --trust-code (trust_code=True in Python)."
-        )
-    if needs_download(backbone) and not allow_download and not _shipped(backbone):
-        source = backbone.weights_url or f"the {backbone.type} model {backbone.model}"
-        raise PosvcError(
-            f"{folder} needs a download that it chose itself: {source}. "
-            "If you agree, add --allow-download (allow_download=True in Python)."
-        )
-
-
-def _shipped(backbone: BackboneSettings) -> bool:
-    """Whether its weights are the published ones of a network in posvc's own config.yaml."""
-    networks = {(each.type, each.model) for each in load_config({}).backbones.values()}
-    return not backbone.weights_url and (backbone.type, backbone.model) in networks

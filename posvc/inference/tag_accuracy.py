@@ -9,14 +9,13 @@ from pycocoevalcap.bleu.bleu import Bleu
 
 from posvc.datasets.clips import Split
 from posvc.errors import PosvcError
-from posvc.files import write_versioned
+from posvc.inference.stored import write_tag_accuracy
 from posvc.models.batch import Captions, Videos
 from posvc.models.features import FeatureStreams
 from posvc.models.folder.trained import TrainedModel, load_model
 from posvc.search.simple import greedy
 from posvc.training.examples import Examples, captions_of, tagged_splits
 
-TAG_ACCURACY_VERSION = 1
 CAPTIONS_PER_BATCH = 512
 
 Tags = list[int]  # of one caption, the closing one too
@@ -38,7 +37,7 @@ def measure_tags(
     if trained.recipe.stage != "pos":  # which writes no words
         scores["own_words"] = tag_scores(list(_from_own_words(trained, source, examples)))
     facts = {"split": split, "stage": trained.recipe.stage, "clips": len(captions)}
-    write_versioned(output, "tag-accuracy", TAG_ACCURACY_VERSION, {**facts, **scores})
+    write_tag_accuracy(output, {**facts, **scores})
 
 
 def tag_scores(pairs: Sequence[Pair]) -> dict[str, float]:

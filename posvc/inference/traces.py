@@ -5,16 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from posvc.files import write_versioned
 from posvc.inference.captions import caption_videos, trace_caption
+from posvc.inference.stored import write_traces
 from posvc.inference.writer import Sentence
 from posvc.models.batch import Videos
 from posvc.models.folder.trained import TrainedModel, load_models
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.search import SearchSettings
 from posvc.text.taggers import load_tagger
-
-TRACES_VERSION = 1
 
 
 def trace_clips(
@@ -38,7 +36,7 @@ def trace_clips(
         tagged = load_tagger(tagger).tag(trace["words"] for trace in traces.values())
         for trace, real in zip(traces.values(), tagged, strict=True):
             trace["real_tags"] = list(tags.of(real))
-    write_versioned(output, "traces", TRACES_VERSION, {"clips": traces})
+    write_traces(output, traces)
 
 
 def describe_caption(trained: TrainedModel, video: Videos, caption: Sentence) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.files import file_state
 from posvc.models.batch import Videos
-from posvc.models.folder.recipe import RECIPE, Stream, damaged
+from posvc.models.folder.recipe import Stream, damaged_recipe
 from posvc.models.folder.trained import TrainedModel
 from posvc.video.footage import Footage, Source
 from posvc.video.spans import Span
@@ -57,7 +57,7 @@ class FeatureMaker:
             for array, stream in zip(arrays, self._trained.recipe.streams, strict=True):
                 if (channels := array.shape[0 if is_map else 1]) != stream.width:
                     fault = f"Its backbone gives {channels} channels, not {stream.width}."
-                    raise damaged(self._trained.folder / RECIPE, fault)
+                    raise damaged_recipe(self._trained.folder, fault)
             yield VideoFeatures(footage.name, span, arrays, self._made_for)
 
     def stacked(self, batch: Sequence[VideoFeatures]) -> Videos:

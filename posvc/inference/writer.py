@@ -224,7 +224,7 @@ def controllable(model: CaptionModel) -> SyntaxModel:
     if not (isinstance(model, SyntaxModel) and model.takes_syntax):
         raise PosvcError(
             "Only a model that plans or reads tags can be asked for a syntax. "
-            "Use the model of an experiment such as gfn-control, or ask for none."
+            "Use one of those that docs/control.md names, or ask for none."
         )
     return model
 

@@ -1,12 +1,10 @@
 """A clip's card in the report: the clip at play, its references, and what each experiment said."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from posvc.datasets.clips import Clip
-from posvc.files import read_versioned
-from posvc.models.folder.recipe import stored_family
+from posvc.inference.stored import read_traces
 from posvc.report.heatmaps import WordPictures, word_pictures
 from posvc.report.highlights import clip_cider
 from posvc.report.inputs import Run
@@ -37,18 +35,10 @@ def clip_cards(
 ) -> dict[str, ClipCard]:
     cards = {clip.id: ClipCard(clip, previews.get(clip.id), []) for clip in clips}
     for run in runs:
-        captions, cider, traces = read_captions(run), clip_cider(run), _traces(run)
+        captions, cider = read_captions(run), clip_cider(run)
+        traces = read_traces(run.trace) if run.trace else {}
         for clip in cards.keys() & captions.keys():
             pictures = word_pictures(traces[clip]) if clip in traces else None
             shown = pictures if pictures and pictures.heatmaps else None
             cards[clip].answers.append(Answer(run.experiment, captions[clip], cider[clip], shown))
     return cards
-
-
-def _traces(run: Run) -> Mapping[str, Any]:
-    traces = read_versioned(run.trace, "traces", 1)["clips"] if run.trace else {}
-    for trace in traces.values():
-        if "signals" not in trace:  # an earlier release's, so of a built-in family
-            signals = stored_family(run.models[0], trust_code=False).signals
-            trace["signals"] = list(map(asdict, signals))
-    return traces

@@ -27,12 +27,12 @@ class Diagnoses:
 
 
 def diagnoses(experiments: Mapping[str, Sequence[Run]]) -> dict[str, Diagnoses]:
-    """By family, over each experiment's seeds and members. The first release recorded none."""
+    """By family, over each experiment's seeds and members."""
     tables: dict[str, Diagnoses] = {}
     for name, runs in experiments.items():
         for folder in dict.fromkeys(folder for run in runs for folder in run.trained):
             family, stages = read_recipe(folder).settings["type"], read_history(folder)
-            for found in stages[-1].get("diagnostics", ()) if stages else ():
+            for found in stages[-1]["diagnostics"] if stages else ():
                 table, title = tables.setdefault(family, Diagnoses()), found["title"]
                 table.columns[title] = found["about"]
                 table.values.setdefault(name, {}).setdefault(title, []).append(found["value"])

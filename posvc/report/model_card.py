@@ -13,15 +13,13 @@ from posvc.files import write_text
 from posvc.metrics.scores import OutdatedScores, Scores, read_scores
 from posvc.models.family import whole_words
 from posvc.models.folder.history import read_history
-from posvc.models.folder.manifest import MANIFEST, read_manifest
-from posvc.models.folder.recipe import RECIPE, ModelRecipe, read_recipe, stored_family
+from posvc.models.folder.manifest import card_file, published_at, read_manifest
+from posvc.models.folder.recipe import ModelRecipe, read_recipe, read_vocabulary, stored_family
 from posvc.report.stored import StreamRecord
 from posvc.report.tables.bootstrap import FEWEST_CLIPS, estimate
 from posvc.report.tables.markup import markdown_text
 from posvc.settings.search import SearchSettings
-from posvc.text.vocabulary import Vocabulary
 
-CARD = "README.md"
 SHOWN_METRICS = {"Bleu_4": "BLEU-4", "METEOR": "METEOR", "ROUGE_L": "ROUGE-L", "CIDEr": "CIDEr"}
 STAGE_NAMES = {"pos": "POS generator", "xe": "Cross-entropy", "scst": "Self-critical"}
 
@@ -29,14 +27,14 @@ SplitScores = Mapping[tuple[str, str], Scores]  # by dataset and split
 
 
 def write_card(model: Path, copy: Path, name: str) -> None:
-    if not (copy / CARD).exists():  # An exported folder keeps its card, and any edits to it.
-        write_text(copy / CARD, model_card(copy, name, stored_scores(model)))
+    if not card_file(copy).exists():  # An exported folder keeps its card, and any edits to it.
+        write_text(card_file(copy), model_card(copy, name, stored_scores(model)))
 
 
 def stored_scores(model: Path) -> SplitScores:
     """What the workflow has scored since it made results/<dataset>/models/<experiment>/<seed>."""
     model = model.resolve()
-    results, made = model.parent.parent.parent, (model / MANIFEST).stat().st_mtime
+    results, made = model.parent.parent.parent, published_at(model)
     folder = results / "captions" / model.parent.name / model.name
     files = {split: folder / f"{split}.scores.json" for split in SPLITS}
     found: dict[tuple[str, str], Scores] = {}
@@ -55,9 +53,9 @@ def model_card(folder: Path, name: str, scores: SplitScores) -> str:
     runs_code = recipe.own_family or any(each.backbone["type"] == "custom" for each in streams)
     command = ["posvc", "caption", "clip.mp4", "--model", name, *["--trust-code"] * runs_code]
     kind = "A video captioner" if len(runs) == 1 else f"An ensemble of {len(runs)} video captioners"
-    with expecting(runs[0], f"a model with its history and the provenance in its {RECIPE}"):
+    with expecting(runs[0], "a model with its history and the provenance in its recipe"):
         data = list(_data(recipe, read_history(runs[0])))
-    words = len(Vocabulary.load(runs[0] / "vocabulary.json").tag_counts)
+    words = len(read_vocabulary(runs[0]).tag_counts)
     own_words = family.tokenizer is whole_words
     parts = [
         f"# {markdown_text(name)}",
@@ -89,10 +87,10 @@ def _data(recipe: ModelRecipe, stages: Sequence[dict[str, Any]]) -> Iterator[str
     before = "".join(f", from a model of the dataset {name}" for name in datasets[1:])
     yield f"It was trained on the dataset {datasets[0] if datasets else 'unknown'}{before}."
     header = ["Stage", "Training clips", "Validation clips", "Steps kept"]
-    rows = [
-        [STAGE_NAMES[s["stage"]], s["clips"]["train"], s["clips"]["val"], s["best_step"]]
-        for s in trained
-    ]
+    rows = []
+    for stage in trained:
+        clips = stage["clips"] or dict.fromkeys(SPLITS, "not recorded")
+        rows.append([STAGE_NAMES[stage["stage"]], clips["train"], clips["val"], stage["best_step"]])
     yield _table(header, rows)
 
 

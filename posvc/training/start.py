@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.models.folder.trained import VOCABULARY, read_weights
+from posvc.models.folder.recipe import read_vocabulary
+from posvc.models.folder.trained import read_weights
 from posvc.models.interface import CaptionModel
 from posvc.settings.training import Stage
 from posvc.text.vocabulary import Vocabulary
@@ -18,7 +19,7 @@ Tokens = Sequence[str]  # by id
 
 def vocabularies(folder: Path, counted: Vocabulary) -> tuple[Vocabulary, Vocabulary]:
     """The finished model's, and that with the words of `counted` after it and both their counts."""
-    old = Vocabulary.load(folder / VOCABULARY)
+    old = read_vocabulary(folder)
     tag_counts = {
         word: dict(Counter(old.tag_counts.get(word)) + Counter(counted.tag_counts.get(word)))
         for word in old.tag_counts | counted.tag_counts

@@ -120,7 +120,7 @@ def test_a_request_that_cannot_be_met_is_refused(ask, request_, message):
 def test_models_without_a_pos_generator_take_no_request(toy, request_):
     vocabulary = Vocabulary.load(toy.folder / "vocabulary.json")
     for model in make_model(guidance="none"), build_model(ASGN, (4, 3), len(vocabulary)):
-        with pytest.raises(PosvcError, match="gfn-control"):
+        with pytest.raises(PosvcError, match="can be asked for a syntax"):
             caption_videos([model], vocabulary, make_videos(), SEARCH, parse_request(**request_))
 
 

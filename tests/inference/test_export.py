@@ -15,8 +15,10 @@ from posvc.downloads.checksums import file_checksum
 from posvc.downloads.links import Download
 from posvc.inference.export import export
 from posvc.metrics.scores import Scores, write_scores
+from posvc.models.folder.manifest import publish
 from posvc.report.model_card import write_card
 from posvc.settings.backbones import BackboneSettings
+from posvc.settings.search import SearchSettings
 from tests.inference.folders import TINY, edit, make_folder, no_downloads, stream
 from tests.video.films import cards
 
@@ -68,6 +70,18 @@ def test_an_export_captions_alike_with_nothing_else_left(tmp_path, caches, sourc
     (tmp_path / "second/backbones/net/other.pt").touch()
     with pytest.raises(PosvcError, match="holds both"):
         Captioner.load(tmp_path / "second")
+
+
+def test_every_plain_file_of_a_run_is_published_and_exported(tmp_path):
+    make_folder(tmp_path / "first")
+    run, model = tmp_path / "first-run", tmp_path / "model"
+    (run / "more.json").write_text("kept")
+    (run / ".half-written.tmp").touch()
+    (run / "tensorboard").mkdir()
+    publish([[run / "model.safetensors"]] * 2, SearchSettings(2, 4), {}, model)
+    export(model, tmp_path / "out", False, False, write_card)
+    names = sorted(file.name for file in (tmp_path / "out/member-1").iterdir())
+    assert names == ["model.safetensors", "more.json", "recipe.json", "vocabulary.json"]
 
 
 def test_nothing_is_overwritten_and_a_failure_leaves_nothing(tmp_path):

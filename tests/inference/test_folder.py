@@ -45,7 +45,7 @@ def test_a_missing_or_truncated_file_is_named(copied, name, fault):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda recipe: recipe.update(version=2), "Upgrade posvc"),
+        (lambda recipe: recipe.update(version=3), "Upgrade posvc"),
         (lambda recipe: recipe.pop("streams"), "recipe.json is damaged"),
         (lambda recipe: recipe["settings"].update(hidden_size=0), "recipe.json is damaged"),
         (lambda recipe: recipe["settings"].update(hidden_size=25), "do not fit"),

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from posvc.errors import PosvcError
-from posvc.files import read_versioned
 from posvc.inference.captions import caption_split
+from posvc.inference.stored import read_tag_accuracy, read_traces
 from posvc.inference.tag_accuracy import measure_tags, tag_scores
 from posvc.inference.traces import trace_clips
 from posvc.models import features
@@ -33,7 +33,7 @@ def caption(toy, trained, tmp_path):
 def measure(toy, trained, tmp_path):
     def run(name):
         measure_tags(trained[name], toy.corpus, toy.tagged, toy.features, "val", tmp_path / name)
-        return read_versioned(tmp_path / name, "tag-accuracy", 1)
+        return read_tag_accuracy(tmp_path / name)
 
     return run
 
@@ -73,7 +73,7 @@ def test_traces_have_a_row_for_each_word_of_the_caption(
 ):
     clips = ["cat-eating-5", "fox-sleeping-5"]  # The second has no features.
     trace_clips(trained[name], toy.features, clips, SEARCH, tmp_path / "traces.json")
-    (trace,) = read_versioned(tmp_path / "traces.json", "traces", 1)["clips"].values()
+    (trace,) = read_traces(tmp_path / "traces.json").values()
     assert " ".join(trace["words"]) == caption(name)[clips[0]]["caption"]
     signals = ("tag_probabilities", "module_activations", "sentinel_gate", "attention")
     assert [trace.get(signal) and np.shape(trace[signal]) for signal in signals] == shapes
@@ -102,7 +102,7 @@ def test_tags_are_also_predicted_from_the_models_own_words(measure):
 def test_pictures_over_tags_get_the_captions_real_tags(toy, trained, tmp_path, name, real):
     output, tagger = tmp_path / "traces.json", TaggerSettings("textblob")
     trace_clips(trained[name], toy.features, ["cat-eating-5"], SEARCH, output, tagger)
-    (trace,) = read_versioned(output, "traces", 1)["clips"].values()
+    (trace,) = read_traces(output).values()
     assert trace.get("real_tags", []) == real.split()
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 import torch
 
-from posvc.files import read_versioned, to_json
+from posvc.files import to_json
 from posvc.inference.captions import caption_split
+from posvc.inference.stored import read_traces
 from posvc.inference.traces import trace_clips
 from posvc.models.batch import Captions
 from posvc.models.family import Family, ModelSettings, load_family
@@ -146,7 +147,7 @@ def test_it_learns_and_captions_alone_and_in_an_ensemble(toy, trained, tmp_path)
 
 def test_its_trace_has_the_signals_that_it_declares(case, toy, trained, tmp_path):
     trace_clips(trained["xe"], toy.features, CLIPS[1:], SEARCH, tmp_path / "traces.json")
-    (trace,) = read_versioned(tmp_path / "traces.json", "traces", 1)["clips"].values()
+    (trace,) = read_traces(tmp_path / "traces.json").values()
     columns = {"word": (), "tags": (len(trace["tag_names"]),), "steps": (3,), "regions": (4,)}
     assert trace["signals"] == [asdict(signal) for signal in case.family.signals]
     for signal in case.family.signals:

@@ -1,14 +1,10 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from posvc.files import write_versioned
 from posvc.inference.control_results import (
     ControlResults,
     ControlRow,
-    EditedCaption,
     write_control,
 )
-from tests.report.pages import Page, report_of
-from tests.report.results import AWKWARD
 
 TEMPLATE = ControlRow("ART NOUN", "template", False, 0.5, 0.75, 0.4, 0.1, 0.9)
 EDIT = replace(TEMPLATE, request="there is", kind="edit", placed=0.6, kept=0.3)
@@ -53,34 +49,3 @@ def test_models_stand_side_by_side_and_strict_lines_come_last(results):
         ("B: there is", 30),
     ]
     assert list(values(strict.lines)) == ["A: there is, strict", "B: there is, strict"]
-
-
-def test_a_file_of_the_first_format_gives_a_table_and_no_figure(results):
-    row = {k: v for k, v in asdict(replace(EDIT, placed=None, kept=None)).items() if v is not None}
-    stored = {
-        "judge": "a judge",
-        "split": "test",
-        "clips": 30,
-        "unasked_cider": 0.45,
-        "rows": [row],
-    }
-    write_versioned(results.folder / "old.json", "control", 1, stored)
-    runs = [results.run("a", control=results.folder / "old.json")]
-    table = results.table(SETTINGS, runs)
-    assert values(table.lines)["A: there is"] == [50, 0.75, 40, 10, 90, None, None]
-    assert "edits" not in Page(report_of(results, runs).read_text("utf-8")).values("id")
-
-
-def test_the_figure_marks_the_edited_words_by_whether_they_took_their_tags(results):
-    words, asked = ["there", AWKWARD[0], "cat"], ["ADV", "VERB", "NOUN"]
-    captions = [
-        EditedCaption("", ["a", "cat"], ["ART", "NOUN"], ["ART", "NOUN"], []),
-        EditedCaption("there is", words, asked, ["ADV", "ADJ", "NOUN"], [0, 1]),
-    ]
-    runs = [measured(results, "a", (EDIT,), clip002=captions)]
-    results.table(SETTINGS, runs)
-    page = Page(report_of(results, runs).read_text("utf-8"))
-    assert f"no request a cat ART NOUN there is there {AWKWARD[0]} cat ADV VERB NOUN" in page.text
-    marks = [found for tag, found in page.elements if tag == "mark" and "title" in found]
-    assert marks == [{"class": "took", "title": "ADV"}, {"class": "missed", "title": "ADJ"}]
-    assert page.values("class").count("tag edited") == 2

@@ -12,7 +12,7 @@ from posvc.models.family import Signal
 from posvc.models.folder.history import read_history
 from posvc.report.curves import Axis, charts
 from tests.report.browser import browser
-from tests.report.pages import GFN_TRACE, Page, make_report, report_of
+from tests.report.pages import Page, make_report, report_of
 from tests.report.results import AWKWARD, Results
 
 
@@ -64,11 +64,6 @@ def test_diagnostics_are_averaged_over_seeds_and_shown_where_there_are_any(tmp_p
     text = Page(report_of(results, runs).read_text("utf-8")).text
     assert f"Gap Peak a 0.300 ± 0.141 n/a b n/a 0.500 Gap; Peak: {AWKWARD[0]}" in text
     assert "Diagnostics" not in page.text
-
-
-def test_a_trace_of_the_first_release_is_drawn_alike(tmp_path, page):
-    old = {key: value for key, value in GFN_TRACE.items() if key != "signals"}
-    assert Page(make_report(tmp_path, first_trace=old).read_text("utf-8")).shades == page.shades
 
 
 def test_a_users_family_brings_its_own_pictures_and_departures(tmp_path):

@@ -89,6 +89,7 @@ def test_a_mistake_is_named(folder, tmp_path, monkeypatch, keys, message):
     [
         (BackboneSettings("custom", model="package:Net", input="stills"), "trust_code"),
         (BackboneSettings("timm", model="some_other_net"), "allow_download"),
+        (BackboneSettings("transformers", model="some/net", weights="random"), "allow_download"),
     ],
 )
 def test_a_folders_backbone_needs_consent(tmp_path, backbone, key):

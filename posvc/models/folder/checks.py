@@ -10,22 +10,9 @@ from safetensors import SafetensorError, safe_open
 
 from posvc.errors import PosvcError
 from posvc.files import read_versioned
-from posvc.models.folder.recipe import (
-    FAMILY_FILE,
-    RECIPE,
-    Stream,
-    check_file,
-    damaged,
-    read_recipe,
-    stored_family,
-)
-from posvc.models.folder.trained import (
-    VOCABULARY,
-    WEIGHTS,
-    StoredModel,
-    misfit,
-    unreadable,
-)
+from posvc.models.folder.layout import FAMILY_FILE, VOCABULARY, WEIGHTS, check_file, damaged
+from posvc.models.folder.recipe import Stream, damaged_recipe, read_recipe, stored_family
+from posvc.models.folder.trained import StoredModel, misfit, unreadable
 from posvc.settings.base import Interval
 from posvc.settings.load import NAME
 from posvc.settings.parse import parse
@@ -65,7 +52,7 @@ def check_run(folder: Path) -> list[FeatureRecipe]:
         if len({each.grid for each in features}) > 1:
             raise PosvcError("Its streams have different grids.")
     except PosvcError as error:
-        raise damaged(folder / RECIPE, error) from error
+        raise damaged_recipe(folder, error) from error
     _check_vocabulary(folder / VOCABULARY)
     shapes = _stored_shapes(folder)
     if recipe.own_family:  # Its code is trusted or not run, and may not build on the meta device.

@@ -5,17 +5,12 @@ from pathlib import Path
 
 from posvc.errors import PosvcError
 from posvc.files import hash_file
-from posvc.models.folder.manifest import read_manifest, with_bundled_files
-from posvc.models.folder.recipe import (
-    FAMILY_FILE,
-    RECIPE,
-    ModelRecipe,
-    check_file,
-    damaged,
-    read_recipe,
-    stored_family,
-)
-from posvc.settings.backbones import BackboneSettings
+from posvc.models.folder.bundled import with_bundled_files
+from posvc.models.folder.consent import Consent
+from posvc.models.folder.layout import FAMILY_FILE, check_file
+from posvc.models.folder.manifest import read_manifest
+from posvc.models.folder.recipe import ModelRecipe, damaged_recipe, read_recipe, stored_family
+from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 from posvc.settings.config import Config, ExperimentDefinition
 from posvc.settings.experiments import FinishedModel
 from posvc.settings.families import import_family
@@ -35,7 +30,7 @@ def open_model(folder: Path, definition: ExperimentDefinition, config: Config) -
         if not (features and all(is_name(each.name) for each in features)):
             raise PosvcError("It has no streams, or one whose name is not that of a backbone.")
     except PosvcError as error:
-        raise damaged(runs[0] / RECIPE, error) from error
+        raise damaged_recipe(runs[0], error) from error
     here = tuple(_made_here(each, folder, definition, config) for each in features)
     return FinishedModel(folder, tuple(runs), family, code, model, here, search)
 
@@ -53,11 +48,7 @@ def _family(
         own = config.family_codes[name]
         if definition.start_from or hash_file(Path(own)) == hash_file(copy):
             return name, own
-    if not definition.trust_code:
-        raise PosvcError(
-            f"{run} needs its own model family, {FAMILY_FILE}, which is code. "
-            "If you trust it, add 'trust_code: true' to the experiment."
-        )
+    _consent(definition).check_family(run)
     return f"own-{hash_file(copy)[:8]}", str(copy)
 
 
@@ -74,24 +65,19 @@ def _made_here(
             )
         return replace(recipe, backbone=saved)
     recipe = with_bundled_files(recipe, folder)
-    _check_consent(recipe.backbone, folder, definition, config)
+    backbone, consent = recipe.backbone, _consent(definition)
+    consent.check_backbone(folder, backbone)
+    if _could_download(backbone):
+        consent.check_download(folder, backbone, config.backbones.values())
     return recipe
 
 
-def _check_consent(
-    backbone: BackboneSettings, folder: Path, definition: ExperimentDefinition, config: Config
-) -> None:
-    if backbone.type == "custom" and not definition.trust_code:
-        raise PosvcError(
-            f"{folder} needs the custom backbone {backbone.model}, which is code. "
-            "If you trust it, add 'trust_code: true' to the experiment."
-        )
-    downloads = backbone.weights_url or (backbone.type != "custom" and not backbone.weights)
-    known = {(each.type, each.model, each.weights_url) for each in config.backbones.values()}
-    is_known = (backbone.type, backbone.model, backbone.weights_url) in known
-    if downloads and not is_known and not definition.allow_download:
-        source = backbone.weights_url or f"the {backbone.type} model {backbone.model}"
-        raise PosvcError(
-            f"{folder} needs a download that it chose itself: {source}. "
-            "If you agree, add 'allow_download: true' to the experiment."
-        )
+def _could_download(backbone: BackboneSettings) -> bool:
+    """On a node with an empty cache. Some random weights still take their sizes from the hub."""
+    published = backbone.takes_weights and backbone.type != "custom" and not backbone.weights
+    sizes = backbone.has_folder and backbone.weights == RANDOM_WEIGHTS
+    return bool(backbone.weights_url) or published or sizes
+
+
+def _consent(definition: ExperimentDefinition) -> Consent:
+    return Consent(bool(definition.trust_code), bool(definition.allow_download), in_config=True)

@@ -5,15 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from posvc.files import read_versioned, write_versioned
+from posvc.models.folder.layout import HISTORY, check_file
 
-HISTORY = "history.json"
-VERSION = 1
+VERSION = 2
 
 
 def read_history(folder: Path) -> list[dict[str, Any]]:
-    """Empty for a model that nothing trained."""
+    """Empty for a model that nothing trained. A stage's `training` and `clips` may be None."""
     path = folder / HISTORY
-    return list(read_versioned(path, "history", VERSION)["stages"]) if path.exists() else []
+    if not path.exists():
+        return []
+    check_file(path)
+    content = read_versioned(path, "history", VERSION)
+    stages = list(content["stages"])
+    if content["version"] == 1:  # which may not have recorded these
+        return [{"training": None, "clips": None, "diagnostics": [], **each} for each in stages]
+    return stages
 
 
 def write_history(folder: Path, stages: Sequence[dict[str, Any]]) -> None:

@@ -16,22 +16,20 @@ from posvc.files import atomic
 from posvc.machine.gpus import gpu_works
 from posvc.models.family import Family, ModelSettings, Pretrained
 from posvc.models.features import FeatureStreams, feature_kind
-from posvc.models.folder.manifest import MANIFEST, with_bundled_files
+from posvc.models.folder.bundled import with_bundled_files
+from posvc.models.folder.layout import FAMILY_FILE, MANIFEST, RECIPE, VOCABULARY, WEIGHTS, damaged
 from posvc.models.folder.recipe import (
-    FAMILY_FILE,
-    RECIPE,
     ModelRecipe,
     Stream,
-    damaged,
+    damaged_recipe,
     read_recipe,
+    read_vocabulary,
     stored_family,
     write_recipe,
 )
 from posvc.models.interface import CaptionModel
 from posvc.settings.video import FeatureRecipe
 from posvc.text.vocabulary import Vocabulary
-
-WEIGHTS, VOCABULARY = "model.safetensors", "vocabulary.json"
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,9 @@ class StoredModel:
             settings = family.read_settings(recipe.settings, "settings")
             settings.check_streams(len(recipe.streams))
         except PosvcError as error:
-            raise damaged(folder / RECIPE, error) from error
+            raise damaged_recipe(folder, error) from error
         family = on_checkpoint(family, recipe.streams, folder)
-        vocabulary = family.tokenizer(settings, Vocabulary.load(folder / VOCABULARY))
+        vocabulary = family.tokenizer(settings, read_vocabulary(folder))
         return StoredModel(folder, recipe, family, settings, vocabulary)
 
     def build(self) -> CaptionModel:
@@ -131,6 +129,10 @@ def unreadable(folder: Path, reason: object) -> PosvcError:
     return PosvcError(
         f"Cannot read the weights {folder / WEIGHTS} ({reason}). Copy the whole folder again."
     )
+
+
+def damaged_weights(folder: Path, fault: object) -> PosvcError:
+    return damaged(folder / WEIGHTS, fault)
 
 
 def misfit(folder: Path) -> PosvcError:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from posvc.files import atomic, read_versioned, write_text
+from posvc.files import atomic, write_text
+from posvc.inference.stored import read_tag_accuracy
 from posvc.report.inputs import TableJob, table_files
 from posvc.report.scoreboard import write_csv
 from posvc.report.tables.control import control_table
@@ -46,10 +47,10 @@ def make_table(job: TableJob) -> None:
 def tag_table(job: TableJob, picture: Path) -> Table:
     lines, notes = [], {TAG_NOTE: None}
     for entry in job.entries:
-        seeds = [read_versioned(run.file("tags"), "tag-accuracy", 1) for run in entry.runs]
+        seeds = [read_tag_accuracy(run.file("tags")) for run in entry.runs]
         line = measured_line(job, entry, _tag_cells(seeds), seeds[0]["clips"])
         lines.append(line)
-        if all("own_words" in seed for seed in seeds):  # The first release's files lack it.
+        if all("own_words" in seed for seed in seeds):  # A POS stage writes no words.
             cells = _tag_cells([seed["own_words"] for seed in seeds])
             lines.append(replace(line, label=f"{line.label}, on its own words", cells=cells))
             notes[OWN_WORDS_NOTE] = None
