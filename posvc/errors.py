@@ -23,6 +23,19 @@ class PosvcError(Exception):
         return printable(super().__str__(), keep="\n")
 
 
+class Unreadable(PosvcError):
+    """The machine failed to read a file. That says nothing of the file, which is not marked bad."""
+
+
+def read_failure(path: Path, error: Exception) -> Unreadable:
+    reason, cure = getattr(error, "strerror", None) or error, "Check it and its disk"
+    if isinstance(error, MemoryError):
+        reason, cure = "out of memory", "Give the job more memory"
+    elif isinstance(error, PermissionError):
+        cure = "Allow yourself to read it"
+    return Unreadable(f"{path} cannot be read ({reason}). {cure}, and run the command again.")
+
+
 def advice(error: Exception) -> str | None:
     """What to tell the user, unless the fault is in the code."""
     if isinstance(error, PosvcError):

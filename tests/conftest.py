@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,6 +17,19 @@ def data():
     if not os.environ.get("POSVC_DATA"):
         pytest.skip("POSVC_DATA does not name the folder of real data")
     return Path(os.environ["POSVC_DATA"]).resolve()
+
+
+@pytest.fixture
+def decoding_here(monkeypatch):
+    """Videos are decoded in this process, where a test's patches apply."""
+    from posvc.video import isolation, limits
+
+    @contextmanager
+    def isolated(path, function):
+        with limits.blame(path):
+            yield function
+
+    monkeypatch.setattr(isolation, "isolated", isolated)
 
 
 def pytest_runtest_setup(item):

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from posvc.backbones.base import Backbone, Encoded, Window
 from posvc.errors import PosvcError
 from posvc.machine.prefetch import prefetch
+from posvc.video.limits import BadVideo
 
 _IMAGE = 3 * 224 * 224
 # Input values in a batch. A CPU is fastest while activations stay in its cache.
@@ -136,7 +137,7 @@ def _load(backbone: Backbone, clip: ClipFrames | ClipFailure, steps: int) -> Ite
             if backbone.device.type == "cuda":
                 tensor = tensor.pin_memory()
             yield _Loaded(tensor, list(window.keep))
-    except PosvcError as error:
+    except BadVideo as error:
         yield ClipFailure(clip.id, str(error))
     else:
         yield _ClipEnd(clip.id)
@@ -157,7 +158,7 @@ def _read_windows(
             first_needed = waiting[0].frames[0] if waiting else clip.length
             held = {position: held[position] for position in held if position >= first_needed}
     if waiting:
-        raise PosvcError(f"it ends before frame {waiting[0].frames[-1] + 1} of {clip.length}")
+        raise BadVideo(f"it ends before frame {waiting[0].frames[-1] + 1} of {clip.length}")
 
 
 def _fill_batches(items: Iterable[_Item], batcher: Batcher) -> Iterator[list[_Item]]:

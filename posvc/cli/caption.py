@@ -12,7 +12,7 @@ from posvc.cli.consent import AllowDownload, TrustCode
 from posvc.cli.formats import Format, print_captions
 from posvc.datasets.video_folder import list_videos
 from posvc.datasets.videos import VIDEO_SUFFIXES
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, Unreadable, printable
 from posvc.files import expand_home
 from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.request import UNASKED
@@ -97,18 +97,18 @@ def caption(
         captioner = Captioner.load(
             *model or (), trust_code=trust_code, allow_download=allow_download
         )
-    failed: list[BadVideo] = []
+    failed: list[Path] = []
     explained = []
     if timed:
         asked |= {"start": start, "end": end, "fps": folder_fps}
         for file in files:
-            with _skipping(failed):
+            with _skipping(file, failed):
                 print_captions(captioner.timed(file, pos, longest=longest, **asked), form, options)
     else:
         for batch in _batches(files):
             features = []
             for file in batch:
-                with _skipping(failed):
+                with _skipping(file, failed):
                     features.append(captioner.features(file, start=start, end=end, fps=folder_fps))
             for found in captioner.captions(tuple(features), pos, **asked):
                 print_captions(found, form, options)
@@ -172,10 +172,10 @@ def _batches(files: Sequence[Path]) -> Iterator[Sequence[Path]]:
 
 
 @contextmanager
-def _skipping(failed: list[BadVideo]) -> Iterator[None]:
+def _skipping(file: Path, failed: list[Path]) -> Iterator[None]:
     """A video that cannot be read is named, and the others go on."""
     try:
         yield
-    except BadVideo as error:
-        print(f"posvc: {error}", file=sys.stderr)
-        failed.append(error)
+    except (BadVideo, Unreadable) as error:
+        print(f"posvc: {printable(str(error))}", file=sys.stderr)
+        failed.append(file)

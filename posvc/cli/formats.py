@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from typer import echo
 
+from posvc.errors import printable
 from posvc.inference.options import Options
 from posvc.text.subtitles import Cue, to_srt, to_vtt
 
@@ -41,4 +42,4 @@ def print_captions(captions: Iterable["Caption"], form: Format, options: Options
         if form == Format.JSON:
             print(json.dumps(line | {"rank": rank} if options.several else line), flush=True)
         else:
-            print(*line.values(), sep="\t", flush=True)
+            print(*(printable(str(value)) for value in line.values()), sep="\t", flush=True)

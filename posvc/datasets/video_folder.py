@@ -11,9 +11,9 @@ from posvc.datasets.videos import (
     FIRST_SUFFIXES,
     holds_frames,
     is_frame_folder,
-    is_video,
     plain_name,
     spellings,
+    videos_among,
     without_suffix,
 )
 from posvc.errors import PosvcError
@@ -161,7 +161,7 @@ class VideoFolder:
                 frames = [name for name in folders if is_frame_folder(folder / name)]
                 where = self._from_top(folder)
                 self._any_frame_folders.update(str(where / name) for name in frames)
-                return where, _Index(filter(is_video, files), frames)
+                return where, _Index(videos_among(folder, files), frames)
         return None
 
     def _from_top(self, folder: Path) -> Path:
@@ -177,7 +177,7 @@ class VideoFolder:
 def list_videos(folder: Path) -> list[Path]:
     """The videos in `folder` and below it. A folder of numbered frames is one, be it `folder`."""
     videos, frame_folders = _walk(folder)
-    if not (videos or frame_folders) and is_frame_folder(folder):
+    if not frame_folders and not any("/" in name for name in videos) and is_frame_folder(folder):
         return [folder]
     found = (folder / name for name in videos + frame_folders)
     return sorted(path for path in found if not path.name.startswith("."))
@@ -187,10 +187,11 @@ def _walk(folder: Path) -> tuple[list[str], list[str]]:
     """The relative paths of the video files, and of the folders of numbered frames."""
     videos, frame_folders = [], []
     for inside, files in _folders(folder):
-        if inside and holds_frames(files):
+        found = videos_among(folder.joinpath(*inside), files)
+        if inside and holds_frames(files, found):
             frame_folders.append("/".join(inside))
         else:
-            videos += ["/".join((*inside, name)) for name in files if is_video(name)]
+            videos += ["/".join((*inside, name)) for name in found]
     return videos, frame_folders
 
 

@@ -2,31 +2,72 @@
 
 import os
 import re
+import stat
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+
+from posvc.errors import read_failure
 
 # Stored features are keyed by clip ids, which leave out exactly these suffixes. So a format that
 # is added stays in the id, and its file never takes the place of one of these.
 FIRST_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
 )
-VIDEO_SUFFIXES = FIRST_SUFFIXES | {".m2ts", ".mxf"}
+VIDEO_SUFFIXES = FIRST_SUFFIXES | {
+    ".m2ts",
+    ".mxf",
+    ".h264",
+    ".264",
+    ".h265",
+    ".265",
+    ".hevc",
+    ".webp",
+}
 NUMBERED_FRAME = re.compile(r"(?!\.).*\d.*\.(?:jpe?g|png|webp|bmp|tiff?|p[gp]m)", re.IGNORECASE)
 
 
-def is_video(name: str) -> bool:
-    return without_suffix(name) != name and not name.startswith("._")  # macOS's companion files
+def videos_among(folder: Path, files: list[str]) -> list[str]:
+    """Numbered WebP files may be millions of frames, so a few of them speak for the rest."""
+    named = [f for f in files if without_suffix(f) != f and not f.startswith("._")]  # not macOS's
+    webp = sorted(name for name in named if name.lower().endswith(".webp"))
+    numbered = list(filter(NUMBERED_FRAME.fullmatch, webp))
+    stills = set(numbered)
+    if any(_is_animated(folder / name) for name in {*numbered[:2], *numbered[-2:]}):
+        stills.clear()
+    stills.update(name for name in webp if name not in stills and not _is_animated(folder / name))
+    return [name for name in named if name not in stills]
 
 
-def holds_frames(files: list[str]) -> bool:
-    return any(map(NUMBERED_FRAME.fullmatch, files)) and not any(map(is_video, files))
+def holds_frames(files: list[str], videos: list[str]) -> bool:
+    """An animated `preview.webp` may lie among frames."""
+    beside = (NUMBERED_FRAME.fullmatch(v) or not v.lower().endswith(".webp") for v in videos)
+    return any(map(NUMBERED_FRAME.fullmatch, files)) and not any(beside)
 
 
 def is_frame_folder(folder: Path) -> bool:
     """Whether the folder is one video, of numbered frames."""
-    return holds_frames(next((files for _, _, files in os.walk(folder)), []))
+    files = next((files for _, _, files in os.walk(folder)), [])
+    return holds_frames(files, videos_among(folder, files))
+
+
+def is_animation(path: Path) -> bool:
+    """Whether the file is an animated WebP, by the flag in its header."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        return False
+    with path.open("rb") as file:
+        head = file.read(21).ljust(21, b"\0")
+    return head[:4] + head[8:16] == b"RIFFWEBPVP8X" and bool(head[20] & 2)
+
+
+def _is_animated(path: Path) -> bool:
+    try:
+        return is_animation(path)
+    except FileNotFoundError:  # a link that leads nowhere
+        return False
+    except OSError as error:
+        raise read_failure(path, error) from error
 
 
 def plain_path(name: str) -> str:

@@ -138,7 +138,10 @@ class Captioner:
         longest: float = LONGEST_SPAN,
         **asked: Unpack[Asked],
     ) -> Iterator[Caption]:
-        """A caption for each shot, or for each part of one that lasts over `longest` seconds."""
+        """A caption for each shot, or for each part of one that lasts over `longest` seconds.
+
+        Their times are on a player's clock, which may start before the first frame.
+        """
         from posvc.video.shots import cut_into_spans  # OpenCV, which nothing else here needs
 
         options, start, end, fps = _read(pos, **asked)
@@ -148,7 +151,7 @@ class Captioner:
         footage = Footage(video, fps)
         spans = cut_into_spans(footage, footage.span(start, end), longest)
         written = self._write(self._maker.of_spans(footage, spans), options)
-        return _join_equal(caption for (caption,) in written)
+        return _join_equal(_delayed(caption, footage.delay) for (caption,) in written)
 
     def features(
         self,
@@ -198,6 +201,10 @@ def _read(
     **options: Any,
 ) -> tuple[Options, float | None, float | None, float | None]:
     return parse_options(pos, **options), start, end, folder_fps if fps is None else fps
+
+
+def _delayed(caption: Caption, seconds: float) -> Caption:
+    return replace(caption, start=(caption.start or 0) + seconds, end=(caption.end or 0) + seconds)
 
 
 def _join_equal(captions: Iterable[Caption]) -> Iterator[Caption]:

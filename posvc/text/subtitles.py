@@ -4,6 +4,8 @@ import html
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from posvc.errors import printable
+
 # SRT has no escapes, and players read <i>, {\an8} and \N in it. Wide forms look nearly the same.
 _SRT_INERT = {ord(mark): ord(mark) + 0xFEE0 for mark in "<>{}\\"}
 
@@ -27,7 +29,7 @@ def to_vtt(cues: Iterable[Cue]) -> Iterator[str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return printable(" ".join(text.split()))
 
 
 def _timing(cue: Cue, point: str) -> str:

@@ -1,9 +1,14 @@
 """Opening a video file, and nothing but that file, and reading the packets of its picture."""
 
+import errno
+import io
+import re
+import stat
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,20 +19,22 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from posvc.video.limits import MAX_SECONDS, BadVideo, blame, check_duration, check_size
+from posvc.video.pixels import Crop
 from posvc.video.truncation import is_truncated
 
 # FFmpeg picks a demuxer by content, and those for playlists open whatever the content names.
 # None of these does.
 OPEN_OPTIONS = {
-    "format_whitelist": "mov,avi,matroska,gif,mpegts,mpeg,flv,asf,ogg,mxf",
+    "format_whitelist": "mov,avi,matroska,gif,mpegts,mpeg,flv,asf,ogg,mxf,h264,hevc",
     "protocol_whitelist": "file",
 }
-CONTAINERS = "MP4, MOV, AVI, MKV, WebM, GIF, MPEG, FLV, WMV, Ogg or MXF"
+CONTAINERS = "MP4, MOV, AVI, MKV, WebM, GIF, MPEG, FLV, WMV, Ogg, MXF, H.264 or animated WebP"
 # MPEG and FLV do not list their tracks, and FFmpeg looks for them in the first seconds only.
 LONG_SEARCH = {"analyzeduration": str(600 * av.time_base), "probesize": str(100 * 2**20)}
 COMPARED_PACKETS = 500
 THUMBNAIL_SHARE = 0.1  # of the packets of the busiest track
 RESYNC_BYTES = 60_000  # FFmpeg looks at least this far for the next MPEG-TS packet or Ogg page
+DESCRIBED_CROP = re.compile(r"^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", re.I | re.M)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,30 @@ class VideoFile:
             return float(self.stream.duration * self.stream.time_base)
         return (self.container.duration or 0) / av.time_base
 
+    @property
+    def clock_start(self) -> float:
+        """The timestamp at which a player's clock shows 0. Sound may be primed before that."""
+        return max(0, self.container.start_time or 0) / av.time_base
+
+    @property
+    def is_bare(self) -> bool:
+        """A stream with no container, and so with no timestamps."""
+        return self.is_format("h264", "hevc")
+
+    @cached_property
+    def crop(self) -> Crop:
+        """MP4's clean aperture, or Matroska's crop. PyAV gives it only in FFmpeg's description."""
+        level = av.logging.get_level()
+        av.logging.set_level(av.logging.INFO)
+        try:
+            description = self.container.dumps_format()
+        finally:
+            av.logging.set_level(level)
+        ours = re.search(rf"^ +Stream #0:{self.stream.index}\b.*(\n    .*)*", description, re.M)
+        found = ours and DESCRIBED_CROP.search(ours[0])
+        crop = Crop(*map(int, found.groups())) if found else Crop()
+        return crop if min(crop.size(self.stream.width, self.stream.height)) > 0 else Crop()
+
     def is_format(self, *names: str) -> bool:
         return self.container.format.name.partition(",")[0] in names
 
@@ -65,18 +96,22 @@ class VideoFile:
 def open_video(path: Path) -> Iterator[VideoFile]:
     """The checked file. Any error in the block becomes BadVideo, unless the machine caused it."""
     with blame(path):
-        _check_file(path)
+        check_file(path)
         with _open_file(path) as file:
             check_size(path, file.stream.width, file.stream.height, file.pixel_aspect)
+            if any(file.crop):
+                size = file.crop.size(file.stream.width, file.stream.height)
+                check_size(path, *size, file.pixel_aspect)
             if file.header_seconds > MAX_SECONDS:
                 _check_true_duration(path)
             yield file
 
 
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise BadVideo(f"{path} is missing, or is not a file. Check the path.")
-    if not path.stat().st_size:
+def check_file(path: Path) -> None:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise BadVideo(f"{path} is not a file. Check the path.")
+    if not status.st_size:
         raise BadVideo(f"{path} is empty. Get a new copy.")
     if is_truncated(path):
         raise BadVideo(f"{path} is truncated: it ends before its container does. Get a new copy.")
@@ -95,17 +130,44 @@ def _open_file(path: Path) -> Iterator[VideoFile]:
                 raise _no_picture(path, container)
 
 
-def _open_container(path: Path, search: dict[str, str]) -> InputContainer:
-    try:
-        # An absolute path cannot be taken for a protocol, as `concat:a.mp4` would be.
-        return av.open(
-            str(path.absolute()), container_options=OPEN_OPTIONS | search, metadata_errors="replace"
-        )
-    except (av.ArgumentError, av.InvalidDataError, av.EOFError) as error:
-        raise BadVideo(
-            f"{path} is not a video: it is damaged, or is a playlist, sound or another kind of "
-            f"file. Give a whole {CONTAINERS} file."
-        ) from error
+@contextmanager
+def _open_container(path: Path, search: dict[str, str]) -> Iterator[InputContainer]:
+    with _Source(str(path.absolute())) as source:
+        try:
+            container = av.open(
+                source, "r", container_options=OPEN_OPTIONS | search, metadata_errors="replace"
+            )
+        except (av.ArgumentError, av.InvalidDataError, av.EOFError) as error:
+            raise BadVideo(
+                f"{path} is not a video: it is damaged, or is a playlist, sound or another kind of "
+                f"file. Give a whole {CONTAINERS} file."
+            ) from error
+        with container:
+            yield container
+
+
+class _Source(io.FileIO):
+    """Left to read by itself, FFmpeg may take an error of the disk for damage, or for the end.
+
+    PyAV raises what is raised here, and prints all but the last if FFmpeg tries again.
+    """
+
+    _failed = False
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return b"" if self._failed else super().read(size)
+        except OSError:
+            self._failed = True
+            raise
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return -errno.EINVAL  # A damaged index points anywhere, and FFmpeg copes.
 
 
 def _picture_tracks(container: InputContainer) -> list[VideoStream]:

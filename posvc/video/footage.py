@@ -1,8 +1,6 @@
 """What a user hands over to be captioned: a file, a folder of numbered frames, or an array."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,10 +11,10 @@ from av.video.frame import VideoFrame
 from posvc.errors import PosvcError
 from posvc.files import expand_home
 from posvc.settings.video import FrameRequest
-from posvc.video.decode import FolderReader, VideoReader, open_reader
+from posvc.video.decode import OnwardReader, open_reader
 from posvc.video.frame_folder import DEFAULT_FPS, FrameFolder
 from posvc.video.limits import BadVideo, check_duration, check_size
-from posvc.video.pixels import Frame
+from posvc.video.readers import PictureReader, Reader
 from posvc.video.spans import Span, check_span
 
 Source = str | PathLike[str] | np.ndarray
@@ -41,15 +39,23 @@ class Footage:
     def is_file(self) -> bool:
         return self._array is None and self.path.is_file()
 
-    @cached_property
+    @property
     def seconds(self) -> float:
-        return self.reader(FrameRequest("grey", 16)).seconds
+        return self._clock.seconds
 
-    def reader(self, request: FrameRequest, threads: int = 1) -> "FolderReader | OnwardReader":
+    @property
+    def delay(self) -> float:
+        """What a player's clock shows at the first frame."""
+        return self._clock.delay
+
+    @cached_property
+    def _clock(self) -> Reader:
+        return self.reader(FrameRequest("grey", 16))
+
+    def reader(self, request: FrameRequest, threads: int = 1) -> Reader:
         if self._array:
-            return FolderReader(self._array, request)
-        reader = open_reader(self.path, request, threads, self._fps)
-        return OnwardReader(reader) if isinstance(reader, VideoReader) else reader
+            return PictureReader(self._array, request)
+        return OnwardReader(open_reader(self.path, request, threads, self._fps))
 
     def span(self, start: float | None, end: float | None) -> Span:
         """From `start`, or the beginning, to `end`, or the video's end if that comes first."""
@@ -60,27 +66,6 @@ class Footage:
                 "Give an earlier start."
             )
         return float(start or 0), float(min(end or math.inf, self.seconds))
-
-
-class OnwardReader:
-    """Goes on decoding where the last call stopped, so that consecutive spans take one pass."""
-
-    def __init__(self, reader: VideoReader) -> None:
-        self._reader = reader
-        self.seconds = reader.seconds
-        self._asked: deque[float] = deque()
-        self._frames: Iterator[Frame] = iter(())
-        self._reached = math.inf
-
-    def at(self, times: Iterable[float]) -> Iterator[Frame]:
-        for time in times:
-            if time < self._reached:
-                self._frames = self._reader.at(iter(self._asked.popleft, None))
-            self._asked.append(time)
-            self._reached = math.inf  # A failure ends the pass, and the next call begins another.
-            frame = next(self._frames)
-            self._reached = time
-            yield frame
 
 
 class FrameArray(FrameFolder):

@@ -1,6 +1,8 @@
 """A folder of numbered pictures as one video."""
 
 import re
+import stat
+from io import BytesIO
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import numpy as np
 from av.video.frame import VideoFrame
 from PIL import Image, ImageOps
 
-from posvc.datasets.videos import NUMBERED_FRAME
+from posvc.datasets.videos import NUMBERED_FRAME, is_animation
 from posvc.video.limits import MAX_DAMAGED, BadVideo, check_duration, check_size, is_machine_fault
 
 DEFAULT_FPS = 25.0
@@ -23,17 +25,24 @@ class FrameFolder:
     def __init__(self, path: Path, fps: float | None) -> None:
         self.path = path
         self.fps = fps or DEFAULT_FPS
-        self._files = _frames_in_order(path)
-        self.length = len(self._files)
+        self._names = [file.name for file in _frames_in_order(path)]
+        self.length = len(self._names)
         self.seconds = self.length / self.fps
         check_duration(path, self.seconds)
         self._damaged: set[int] = set()
+
+    @property
+    def period(self) -> float:
+        return 1 / self.fps
+
+    def index(self, time: float) -> int:
+        return min(int(time * self.fps), self.length - 1)
 
     def frame(self, index: int) -> VideoFrame:
         """In place of a damaged picture, the nearest good one before it, or else after it."""
         for nearby in chain(range(index, -1, -1), range(index + 1, self.length)):
             try:
-                return _read_picture(self._files[nearby])
+                return _read_picture(self.path / self._names[nearby])
             except BadVideo:
                 raise
             # A damaged file can make Pillow raise nearly anything.
@@ -45,7 +54,7 @@ class FrameFolder:
                 break
         raise BadVideo(
             f"{self.path} is damaged: too many of its pictures cannot be read, such as "
-            f"{self._files[min(self._damaged)].name}. Get a new copy."
+            f"{self._names[min(self._damaged)]}. Get a new copy."
         )
 
 
@@ -80,11 +89,18 @@ def _words(file: Path) -> list[str]:
 
 
 def _read_picture(file: Path) -> VideoFrame:
-    if not file.is_file():  # opening a pipe would wait for ever
-        raise FileNotFoundError(file)
-    with Image.open(file, formats=PICTURE_FORMATS) as picture:
+    if not stat.S_ISREG(file.stat().st_mode):  # opening a pipe would wait for ever
+        raise ValueError(file)
+    if is_animation(file):
+        raise BadVideo(f"{file.parent} holds videos, such as {file.name}, not frames. Name one.")
+    # Read first, or an error of the disk would look like Pillow's own, of a damaged picture.
+    with Image.open(BytesIO(file.read_bytes()), formats=PICTURE_FORMATS) as picture:
         check_size(file, picture.width, picture.height, 1)
-        upright = ImageOps.exif_transpose(picture)
+        return upright_frame(picture)
+
+
+def upright_frame(picture: Image.Image) -> VideoFrame:
+    upright = ImageOps.exif_transpose(picture)
     if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip at 255
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     return VideoFrame.from_image(upright.convert("RGB"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, read_failure
 
 MAX_SIDE = 8192
 MAX_ASPECT = 16  # resizing sets the short side, so a sliver would become enormous
@@ -14,13 +14,11 @@ MAX_HOURS = 6
 MAX_SECONDS = MAX_HOURS * 3600
 MAX_DAMAGED = 0.05  # share of the frames; players pass over a few, and so do we
 
-# No space, no file descriptors, no threads.
-MACHINE_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN}
 LARGEST_FFMPEG_BLOCK = 2**31
 
 
 class BadVideo(PosvcError):
-    """A fault of one video, which the other videos of a job survive."""
+    """A fault in the bytes of one video, which the other videos of a job survive."""
 
 
 @contextmanager
@@ -31,22 +29,21 @@ def blame(path: Path) -> Iterator[None]:
     except PosvcError:
         raise
     except Exception as error:
-        if is_machine_fault(error):
-            raise
         reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        cure = "Get a new copy, or convert it to H.264 in MP4."
-        if isinstance(error, PermissionError) and error.errno == errno.EACCES:
-            cure = "Allow yourself to read it."
-        raise BadVideo(f"{path} cannot be read ({reason}). {cure}") from error
+        if not is_machine_fault(error):
+            cure = "Get a new copy, or convert it to H.264 in MP4."
+            raise BadVideo(f"{path} cannot be read ({reason}). {cure}") from error
+        raise read_failure(path, error) from error
 
 
 def is_machine_fault(error: Exception) -> bool:
-    """Such a fault must stop the job, or a sound video would be recorded as bad for good."""
+    """Python reads the bytes, so FFmpeg's own "input/output error" is about what they say."""
     code = getattr(error, "errno", None)
-    if isinstance(error, MemoryError) and code:
-        # FFmpeg's. It also says "out of memory" of an absurd size in a damaged file.
+    if type(error).__module__ != "av.error":
+        return isinstance(error, MemoryError) or (isinstance(error, OSError) and bool(code))
+    if code == errno.ENOMEM:  # It also says so of an absurd size in a damaged file.
         return not _can_reserve(LARGEST_FFMPEG_BLOCK)
-    return isinstance(error, MemoryError) or code == errno.ENOMEM or code in MACHINE_ERRORS
+    return code == errno.EAGAIN  # no threads
 
 
 def _can_reserve(size: int) -> bool:

@@ -1,7 +1,9 @@
 """Decoded frames as upright 8-bit arrays of one size, with square pixels."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from av.sidedata.sidedata import Type
@@ -10,17 +12,18 @@ from av.video.reformatter import (
     ColorPrimaries,
     ColorRange,
     Colorspace,
-    ColorTrc,
     Interpolation,
     VideoReformatter,
 )
 from numpy.typing import NDArray
 
 from posvc.settings.video import FrameRequest
-from posvc.store.frames import Frame
+from posvc.video.filters import filtered
+from posvc.video.hdr import ICTCP, Picture, is_hdr, tone_map
 from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 
+Frame = NDArray[np.uint8]
 Plane = NDArray[np.float32]
 ToRgb = Callable[[Plane, Plane, Plane], list[Plane]]
 
@@ -47,32 +50,62 @@ BT709, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CL, DERIVED, DERIVED_CL = (
     13,
 )
 FFMPEG_MATRICES = {0, BT709, UNSPECIFIED, 4, 5, 6, 7, BT2020}
+LUMA_WEIGHTS = {
+    BT709: (0.2126, 0.0722),
+    5: (0.299, 0.114),
+    6: (0.299, 0.114),
+    BT2020: (0.2627, 0.0593),
+}
 # A matrix that is "derived from the primaries" is one of the named ones, for these primaries.
 DERIVED_MATRICES: dict[tuple[int, int], int] = {
     (DERIVED, ColorPrimaries.BT709): BT709,
     (DERIVED, ColorPrimaries.BT2020): BT2020,
     (DERIVED_CL, ColorPrimaries.BT2020): BT2020_CL,
 }
-HDR_TRANSFERS = {ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67}
 ALPHA, BETA = 1.0993, 0.0181  # of BT.2020's transfer function
+
+
+class Crop(NamedTuple):
+    """The margins of the coded picture that its container hides."""
+
+    left: int = 0
+    right: int = 0
+    top: int = 0
+    bottom: int = 0
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return width - self.left - self.right, height - self.top - self.bottom
+
+    def of(self, frame: VideoFrame) -> VideoFrame:
+        width, height = self.size(frame.width, frame.height)
+        if not any(self) or min(width, height) < 1:
+            return frame
+        return filtered(frame, "crop", f"{width}:{height}:{self.left}:{self.top}:exact=1")
 
 
 class Converter:
     """Takes size and orientation from a video's first frame, and holds later frames to them."""
 
     def __init__(
-        self, path: Path, first: VideoFrame, pixel_aspect: float, request: FrameRequest
+        self,
+        path: Path,
+        first: VideoFrame,
+        request: FrameRequest,
+        pixel_aspect: float = 1,
+        crop: Crop | None = None,
     ) -> None:
-        self._path = path
-        self._width, self._height = scaled_size(first.width * pixel_aspect, first.height, request)
+        self._path, self._crop = path, crop or Crop()
+        width, height = self._crop.size(first.width, first.height)
+        self._width, self._height = scaled_size(width * pixel_aspect, height, request)
         self._format = PIXEL_FORMATS[request.colour]
         self._scaling = RATE_SCALING if request.fps else STILL_SCALING
         self._transposed, self._row_step, self._column_step = _orientation(first)
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: VideoFrame) -> Frame:
-        if frame.colorspace not in FFMPEG_MATRICES:
-            frame = self._from_rare_matrix(frame)
+        frame = self._crop.of(frame)
+        if frame.colorspace not in FFMPEG_MATRICES or is_hdr(frame):
+            frame = self._from_rare_colours(frame)
         pixels = self._reformatter.reformat(
             frame,
             self._width,
@@ -86,24 +119,35 @@ class Converter:
             pixels = pixels.swapaxes(0, 1)
         return np.ascontiguousarray(pixels[:: self._row_step, :: self._column_step], np.uint8)
 
-    def _from_rare_matrix(self, frame: VideoFrame) -> VideoFrame:
+    def _from_rare_colours(self, frame: VideoFrame) -> VideoFrame:
         """The same picture in a form that FFmpeg's scaler takes."""
         matrix = DERIVED_MATRICES.get((frame.colorspace, frame.color_primaries), frame.colorspace)
         if matrix == RESERVED or frame.format.is_rgb or len(frame.format.components) < 3:
             matrix = UNSPECIFIED
-        if matrix in FFMPEG_MATRICES:
+        if matrix in FFMPEG_MATRICES and not is_hdr(frame):
             frame.colorspace = matrix
             return frame
-        if matrix == YCGCO:
-            return self._through(frame, _ycgco, chroma_levels=219)
-        if matrix == BT2020_CL and frame.color_trc not in HDR_TRANSFERS:
-            return self._through(frame, _constant_luminance, chroma_levels=224)
-        raise BadVideo(
-            f"{self._path} has a colour matrix that posvc cannot convert (number {matrix} in "
-            "ITU-T H.273). Convert it to BT.709."
-        )
+        if frame.format.is_rgb:
+            scaled = frame.reformat(self._width, self._height, "rgb48le", threads=1)
+            signal: Picture = scaled.to_ndarray() / 65535
+        elif matrix in FFMPEG_MATRICES:  # FFmpeg's own way to 16-bit RGB is some levels off.
+            weights = LUMA_WEIGHTS.get(matrix, LUMA_WEIGHTS[BT2020])
+            signal = self._through(frame, partial(_ycbcr, *weights), chroma_levels=224)
+        elif matrix == YCGCO:
+            signal = self._through(frame, _ycgco, chroma_levels=219)
+        elif matrix == ICTCP:
+            signal = self._through(frame, lambda *planes: list(planes), chroma_levels=224)
+        elif matrix == BT2020_CL and not is_hdr(frame):
+            signal = self._through(frame, _constant_luminance, chroma_levels=224)
+        else:
+            raise BadVideo(
+                f"{self._path} has a colour matrix that posvc cannot convert (number {matrix} in "
+                "ITU-T H.273). Convert it to BT.709."
+            )
+        rgb = tone_map(signal, frame) if is_hdr(frame) else signal.clip(0, 1)
+        return VideoFrame.from_ndarray(np.rint(255 * rgb).astype(np.uint8), "rgb24")
 
-    def _through(self, frame: VideoFrame, to_rgb: ToRgb, chroma_levels: int) -> VideoFrame:
+    def _through(self, frame: VideoFrame, to_rgb: ToRgb, chroma_levels: int) -> Picture:
         """FFmpeg scales the planes as they are, being told that the matrix stays the same."""
         full = frame.color_range == ColorRange.JPEG
         levels = ColorRange.JPEG if full else ColorRange.MPEG
@@ -121,8 +165,12 @@ class Converter:
         luma, *chroma = np.moveaxis(scaled.to_ndarray().astype(np.float32) / 256, -1, 0)
         luma = luma / 255 if full else (luma - 16) / 219
         first, second = ((plane - 128) / (255 if full else chroma_levels) for plane in chroma)
-        rgb = np.stack(to_rgb(luma, first, second), -1).clip(0, 1)
-        return VideoFrame.from_ndarray(np.rint(255 * rgb).astype(np.uint8), "rgb24")
+        return np.stack(to_rgb(luma, first, second), -1)
+
+
+def _ycbcr(of_red: float, of_blue: float, luma: Plane, cb: Plane, cr: Plane) -> list[Plane]:
+    red, blue = luma + 2 * (1 - of_red) * cr, luma + 2 * (1 - of_blue) * cb
+    return [red, (luma - of_red * red - of_blue * blue) / (1 - of_red - of_blue), blue]
 
 
 def _ycgco(luma: Plane, green: Plane, orange: Plane) -> list[Plane]:

@@ -22,6 +22,7 @@ THUMBNAILS = FrameRequest("rgb", 72, fps=LOOKS_PER_SECOND)
 LEAST_CHANGE = 15  # the mean over a frame's hue, saturation and value, in 8-bit levels
 LEAST_RATIO = 3  # to the mean change of its neighbours
 NEIGHBOURS = 2  # on each side
+LONGEST_FRAME = 1.05  # seconds; a picture that stays longer stands still, as on a recorded screen
 SHORTEST_SHOT = 1.0  # seconds; a flash is no shot, and a subtitle takes time to read
 
 
@@ -43,8 +44,9 @@ def find_cuts(footage: Footage, span: Span) -> list[float]:
         changes.append(change)
     cuts = [span[0]]
     for index, (time, change) in enumerate(zip(times, changes, strict=True)):
-        nearby = changes[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
-        usual = (sum(nearby) - change) / (2 * NEIGHBOURS)
+        nearby = range(max(0, index - NEIGHBOURS), min(index + NEIGHBOURS + 1, len(times)))
+        moving = (n for n in nearby if abs(times[n] - time) < LONGEST_FRAME * abs(n - index))
+        usual = sum(changes[n] for n in moving) / (2 * NEIGHBOURS)
         has_room = round(min(time - cuts[-1], span[1] - time), 6) >= SHORTEST_SHOT
         if has_room and change >= max(LEAST_CHANGE, LEAST_RATIO * usual):
             cuts.append(time)

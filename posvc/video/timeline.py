@@ -34,6 +34,7 @@ class Timeline:
     seconds: float
     period: float  # the mean time between frames, pauses apart
     packets: int
+    delay: float  # what a player's clock shows at the first picture
 
 
 def read_timeline(path: Path) -> Timeline:
@@ -43,11 +44,16 @@ def read_timeline(path: Path) -> Timeline:
         period = _period(times, end)
         if end - times[0] < file.header_seconds - 2 * period and ends_in_zeros(path):
             raise BadVideo(f"{path} is truncated: its end is blank. Get a new copy.")
-    origin = float(times[0])
+        origin, clock_start = float(times[0]), file.clock_start
     if not begins_whole:
         with open_video(path) as file:
             origin, _ = next(timed_frames(file, period, len(times)))
-    return Timeline(origin, max(end - origin, period), period, len(times))
+    delay = max(0, origin - clock_start)
+    return Timeline(origin, max(end - origin, period), period, len(times), delay)
+
+
+def first_frame(file: VideoFile) -> VideoFrame:
+    return next(_decode(file, math.inf))
 
 
 def mean_rate(file: VideoFile, packets: int) -> float:
@@ -83,6 +89,9 @@ def _stamped_packets(file: VideoFile) -> Iterator[Packet]:
     """
     packets, codec = file.packets(), file.stream.codec_context
     step = max(1, round(_nominal_period(file) / file.tick))
+    if file.is_bare:
+        yield from _stamp_in_turn(packets, step)
+        return
     if not (file.is_format("avi") and (codec.name in ("h264", "hevc") or step > 1)):
         yield from packets
         return
@@ -96,6 +105,15 @@ def _stamped_packets(file: VideoFile) -> Iterator[Packet]:
     for packet in held:
         stamp = None if stamp is None else stamp + step
         packet.pts, packet.duration = stamp, step
+        yield packet
+
+
+def _stamp_in_turn(packets: Iterator[Packet], step: int) -> Iterator[Packet]:
+    """`timed_frames` deals these stamps out again, in the order of showing."""
+    stamp = 0
+    for packet in packets:
+        packet.pts = packet.dts = stamp
+        stamp += packet.duration or step
         yield packet
 
 

@@ -9,6 +9,7 @@ from posvc.backbones.base import fixed_windows
 from posvc.backbones.runner import ClipFailure, ClipFrames, extract
 from posvc.errors import PosvcError
 from posvc.machine.prefetch import prefetch
+from posvc.video.limits import BadVideo
 from tests.backbones.helpers import MeanColour, clip_of, features_of
 
 
@@ -65,7 +66,7 @@ def test_running_out_of_memory_on_one_window_is_explained():
 def test_a_bad_clip_fails_alone_and_in_its_place():
     def breaks_off(_indices):
         yield from ramp(2, 50)
-        raise PosvcError("the file is truncated")
+        raise BadVideo("the file is truncated")
 
     clips = [
         ClipFrames("broken", 4, breaks_off),
@@ -85,7 +86,7 @@ def test_a_bad_clip_fails_alone_and_in_its_place():
 def test_a_reader_is_run_to_its_end():
     def fails_at_the_end(_indices):
         yield from ramp(2)
-        raise PosvcError("the last packet is damaged")
+        raise BadVideo("the last packet is damaged")
 
     results = list(extract(MeanColour(), [ClipFrames("a", 2, fails_at_the_end)], 30, 2))
     assert results == [ClipFailure("a", "the last packet is damaged")]

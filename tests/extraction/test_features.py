@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from posvc.datasets.clips import Segment, Video
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, Unreadable
 from posvc.extraction import flow
 from posvc.extraction.index import index_features
 from posvc.extraction.single import Extractor
@@ -13,7 +13,6 @@ from posvc.settings.backbones import BackboneSettings
 from posvc.settings.video import FrameRequest
 from posvc.store.features import FeatureSet
 from posvc.store.flow_codec import decode_flow
-from posvc.video.limits import BadVideo
 from tests.extraction.stages import make_features, make_shard, recipe_for
 from tests.video.films import STEP, cards, encode, sliding, whole
 
@@ -147,7 +146,7 @@ def test_single_falls_back_in_hardware_but_not_in_weights(tmp_path, videos):
     )
     sequence, _ = extractor.features(videos[1].path)
     np.testing.assert_allclose(sequence, features.sequence("sliding"), atol=0.5)
-    with pytest.raises(BadVideo, match=r"gone\.mp4 is missing"):
+    with pytest.raises(Unreadable, match=r"gone\.mp4 cannot be read"):
         extractor.features(tmp_path / "gone.mp4")
     with pytest.raises(PosvcError, match="came from the weights theirs"):
         Extractor(recipe, {**features.producer, "weights": "theirs"})

@@ -12,7 +12,7 @@ from posvc.settings.video import FrameRequest
 from posvc.video.decode import open_reader
 from posvc.video.limits import MAX_SECONDS, BadVideo
 from posvc.video.probe import probe
-from tests.video.films import cards, codec_options, encode, with_sound
+from tests.video.films import animate, cards, codec_options, encode, with_sound
 
 WITH_SOUND = {
     "mp4": ("libx264", "aac"),
@@ -48,6 +48,7 @@ def originals(tmp_path_factory):
         options = codec_options("libx264", b_frames=3)
         files.append(encode(folder / f"b.{suffix}", cards(24), codec_options=options))
     files.append(encode(folder / "a.gif", cards(4), "gif", "rgb8"))
+    files += [encode(folder / "a.h264", cards(8)), animate(folder / "a.webp", cards(4))]
     videos = [(file, file) for file in files]
     for suffix in ("jpg", "png", "webp", "bmp", "tif"):
         (folder / suffix).mkdir()

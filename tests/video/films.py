@@ -5,6 +5,7 @@ from itertools import cycle
 
 import av
 import numpy as np
+from PIL import Image
 
 from posvc.datasets.clips import Segment, Video
 from posvc.extraction.tracks import DecodedTrack
@@ -123,6 +124,27 @@ def remux(source, path, skip):
         for packet in [packet for packet in old.demux(video=0) if packet.size][skip:]:
             packet.stream = stream
             new.mux(packet)
+    return path
+
+
+def save(folder, pictures, pattern="img_{:05}.png", labels=None):
+    folder.mkdir(exist_ok=True)
+    for label, picture in zip(labels or range(len(pictures)), pictures, strict=True):
+        Image.fromarray(picture).save(folder / pattern.format(label))
+    return folder
+
+
+def animate(path, pictures, milliseconds=100):
+    first, *rest = map(Image.fromarray, pictures)
+    first.save(
+        path,
+        "WEBP",
+        save_all=True,
+        append_images=rest,
+        duration=milliseconds,
+        lossless=True,
+        method=0,
+    )
     return path
 
 

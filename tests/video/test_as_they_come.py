@@ -138,7 +138,7 @@ def test_a_track_that_begins_in_mid_file(tmp_path, suffix, codec, sound_codec, p
     assert numbers(decode(path, fps=25, short_side=16)) == expected
 
 
-def test_empty_packets_repeat_the_frame_before(tmp_path, monkeypatch):
+def test_empty_packets_repeat_the_frame_before(tmp_path, monkeypatch, decoding_here):
     """As in Theora. PyAV can neither encode that nor write an empty packet."""
     path, read = encode(tmp_path / "a.mov", cards(8), "png", "rgb24"), VideoFile.packets
 

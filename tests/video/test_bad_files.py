@@ -1,6 +1,8 @@
 """Unusable files are named with their reason."""
 
 import errno
+import io
+import math
 import os
 import re
 import socket
@@ -10,11 +12,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from posvc.errors import Unreadable
 from posvc.extraction.gallery import clip_pictures
+from posvc.settings.video import FrameRequest
 from posvc.video import container, limits, pixels, timeline
+from posvc.video.decode import open_reader
 from posvc.video.limits import BadVideo
 from posvc.video.probe import VideoFacts, probe, video_problem
-from tests.video.films import cards, decode, encode, numbers
+from tests.video.films import cards, decode, encode, numbers, save, sliding
 
 
 def assert_refused(path, reason):
@@ -38,12 +43,11 @@ def test_the_rate_is_the_mean_and_not_the_nominal_one(tmp_path, suffix):
     assert probe(path).fps == pytest.approx(3, rel=0.1)
 
 
-def test_missing_empty_and_foreign_files(tmp_path):
+def test_empty_and_foreign_files(tmp_path):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "page.mp4").write_text("<html>404 Not Found</html>")
     os.mkfifo(tmp_path / "pipe.mp4")
     assert "missing" in video_problem(None)
-    assert_refused(tmp_path / "gone.mp4", "missing")
     assert_refused(tmp_path / "empty.mp4", "empty")
     assert_refused(tmp_path / "page.mp4", "not a video")
     assert_refused(tmp_path / "pipe.mp4", "not a file")
@@ -82,9 +86,15 @@ def fail_in(monkeypatch, step, error):
 
 @pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize(
-    "error", [IndexError(), StopIteration(), av.error.MemoryError(errno.ENOMEM, "an absurd size")]
+    "error",
+    [
+        IndexError(),
+        StopIteration(),
+        av.error.MemoryError(errno.ENOMEM, "an absurd size"),
+        av.error.OSError(errno.EIO, "as demuxers say of a short packet"),
+    ],
 )
-def test_any_error_is_the_videos_failure(tmp_path, monkeypatch, step, error):
+def test_any_error_is_the_videos_failure(tmp_path, monkeypatch, decoding_here, step, error):
     path = encode(tmp_path / "a.mp4", cards(2))
     fail_in(monkeypatch, step, error)
     with pytest.raises(BadVideo, match=r"a\.mp4 cannot be read .* Get a new copy"):
@@ -97,16 +107,51 @@ def test_any_error_is_the_videos_failure(tmp_path, monkeypatch, step, error):
     [
         MemoryError(),
         av.error.MemoryError(errno.ENOMEM, "Cannot allocate memory"),
-        OSError(errno.ENOSPC, "No space left on device"),
+        OSError(errno.ESTALE, "Stale file handle"),
+        PermissionError(errno.EACCES, "Permission denied"),
         OSError(errno.EMFILE, "Too many open files"),
     ],
 )
-def test_the_machines_fault_is_not_the_videos(tmp_path, monkeypatch, step, error):
+def test_the_machines_fault_is_not_the_videos(tmp_path, monkeypatch, decoding_here, step, error):
     path = encode(tmp_path / "a.mp4", cards(2))
     fail_in(monkeypatch, step, error)
     monkeypatch.setattr(limits, "LARGEST_FFMPEG_BLOCK", 2**62)  # more than any machine can spare
-    with pytest.raises(type(error)):
+    with pytest.raises(Unreadable, match=r"a\.mp4 cannot be read"):
         decode(path)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "h264"])
+def test_a_disk_that_fails_at_any_read_marks_no_video_bad(
+    tmp_path, monkeypatch, decoding_here, capfd, suffix
+):
+    path, reads = encode(tmp_path / f"a.{suffix}", sliding(20)), []
+
+    class Failing(io.FileIO):
+        def read(self, size):
+            reads.append(size)
+            if len(reads) > good_reads:
+                raise OSError(errno.EIO, "Input/output error")
+            return super().read(min(size, 2000))
+
+    monkeypatch.setattr(container, "_Source", type("Source", (container._Source, Failing), {}))
+    good_reads = math.inf
+    decode(path)
+    for good_reads in range(len(reads)):  # noqa: B007
+        reads.clear()
+        with pytest.raises(Unreadable, match=rf"a\.{suffix} cannot be read \(Input/output"):
+            decode(path)
+    assert not capfd.readouterr().err
+
+
+def test_a_file_that_vanishes_is_not_bad(tmp_path):
+    video, folder = encode(tmp_path / "a.mp4", cards(2)), save(tmp_path / "a", cards(30))
+    for path, file in (video, video), (folder, folder / "img_00000.png"):
+        reader = open_reader(path, FrameRequest("rgb", 16, fps=10))
+        file.unlink()
+        with pytest.raises(Unreadable, match=f"{path.name}.* cannot be read"):
+            next(reader.at([0]))
+    with pytest.raises(Unreadable, match="No such file"):
+        video_problem(video)
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [("ts", "libx264"), ("mpg", "mpeg2video")])
@@ -153,7 +198,7 @@ def test_resolution_limits(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
-def test_duration_limit_needs_no_pass_over_the_file(tmp_path, monkeypatch, suffix):
+def test_duration_limit_needs_no_pass_over_the_file(tmp_path, monkeypatch, decoding_here, suffix):
     times = [half_hours * 1_800_000 for half_hours in range(15)]
     path = encode(tmp_path / f"a.{suffix}", cards(15), milliseconds=times)
     monkeypatch.setattr(timeline, "check_duration", None)

@@ -10,14 +10,7 @@ from posvc.datasets.videos import is_frame_folder
 from posvc.extraction.gallery import clip_pictures
 from posvc.video.limits import BadVideo
 from posvc.video.probe import VideoFacts, probe, video_problem
-from tests.video.films import card, cards, decode, encode, numbers, quarters
-
-
-def save(folder, pictures, pattern="img_{:05}.png", labels=None):
-    folder.mkdir(exist_ok=True)
-    for label, picture in zip(labels or range(len(pictures)), pictures, strict=True):
-        Image.fromarray(picture).save(folder / pattern.format(label))
-    return folder
+from tests.video.films import card, cards, decode, encode, numbers, quarters, save
 
 
 @pytest.mark.parametrize(

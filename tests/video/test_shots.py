@@ -6,7 +6,7 @@ from posvc.settings.video import FrameRequest
 from posvc.video.decode import VideoReader
 from posvc.video.footage import Footage
 from posvc.video.shots import cut_into_spans, find_cuts
-from tests.video.films import cards, encode, numbers, shots, sliding
+from tests.video.films import cards, encode, numbers, shots, sliding, with_sound
 
 
 @pytest.mark.parametrize("fps", [5, 25, 60])
@@ -15,6 +15,30 @@ def test_cuts_are_found_at_their_frames_and_a_fast_pan_is_none(tmp_path, fps):
     path = encode(tmp_path / "film.mp4", pictures, fps=fps, codec_options={"preset": "ultrafast"})
     for footage in Footage(path), Footage(np.stack(pictures), fps):
         assert find_cuts(footage, (0, footage.seconds)) == pytest.approx([2, 3.4], abs=0.011)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_screen_recording_has_a_frame_only_at_each_cut(tmp_path, suffix):
+    slides = shots([1] * 5, 1)
+    times = [0, 3000, 4500, 9000, 10500, 12000]
+    path = encode(
+        tmp_path / f"a.{suffix}",
+        [*slides, slides[-1]],
+        milliseconds=times,
+        codec_options={"bf": "0"},
+    )
+    assert find_cuts(Footage(path), (0, 12)) == pytest.approx([3, 4.5, 9, 10.5], abs=0.011)
+
+
+def test_motion_at_one_frame_a_second_is_no_cut():
+    assert find_cuts(Footage(np.stack(sliding(8, step=20)), 1), (0, 8)) == []
+
+
+@pytest.mark.parametrize(("suffix", "sound"), [("mkv", "aac"), ("mp4", "aac"), ("ts", "mp2")])
+@pytest.mark.parametrize(("picture", "delay"), [((2, 3), 2), ((0, 1), 0)])
+def test_a_players_clock_starts_with_the_sound(tmp_path, suffix, sound, picture, delay):
+    footage = Footage(with_sound(tmp_path / f"a.{suffix}", "libx264", sound, picture, (0, 3)))
+    assert (footage.delay, footage.seconds) == pytest.approx((delay, 1), abs=0.025)
 
 
 def test_no_shot_is_shorter_than_a_second():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from posvc.datasets.clips import Segment
 from posvc.settings.video import FrameRequest
-from posvc.video import decode as decoding
+from posvc.video.pixels import Converter
 from posvc.video.sampling import clip_indices, track_times
 from tests.video.films import cards, codec_options, decode, encode, numbers, remux
 
@@ -80,11 +80,9 @@ def test_stills_of_a_real_clip_are_opencvs_frames(data):
     np.testing.assert_allclose(decode(path, count=4, short_side=256), expected, atol=1)
 
 
-def test_only_the_stills_are_converted(tmp_path, monkeypatch):
-    converted, convert = [], decoding.Converter.__call__
-    monkeypatch.setattr(
-        decoding.Converter, "__call__", lambda *args: converted.append(1) or convert(*args)
-    )
+def test_only_the_stills_are_converted(tmp_path, monkeypatch, decoding_here):
+    converted, convert = [], Converter.__call__
+    monkeypatch.setattr(Converter, "__call__", lambda *args: converted.append(1) or convert(*args))
     assert numbers(decode(encode(tmp_path / "a.mp4", cards()), count=2)) == [5, 15]
     assert len(converted) == 2
 
