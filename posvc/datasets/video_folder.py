@@ -85,7 +85,8 @@ class VideoFolder:
     def __init__(self, path: Path, bases: Iterable[Path] = ()) -> None:
         self.path = path
         self._bases = list(dict.fromkeys([*bases, Path()]))
-        self._files, self._frame_folders = _walk(path)
+        files, self._frame_folders = _walk(path)
+        self._files = _without_broken_links(path, files)
         self._any_frame_folders = set(self._frame_folders)  # and those that paths lead to
         self._elsewhere: dict[str, tuple[Path, _Index] | None] = {}
 
@@ -181,6 +182,16 @@ def list_videos(folder: Path) -> list[Path]:
         return [folder]
     found = (folder / name for name in videos + frame_folders)
     return sorted(path for path in found if not path.name.startswith("."))
+
+
+def _without_broken_links(top: Path, files: list[str]) -> list[str]:
+    """Such a video is missing, as in a git-annex dataset that is fetched in part."""
+    broken: set[str] = set()
+    for folder in {file[: file.rfind("/") + 1] for file in files}:
+        with os.scandir(top / folder) as entries:
+            links = (entry for entry in entries if entry.is_symlink())
+            broken.update(folder + link.name for link in links if not link.is_file())
+    return [file for file in files if file not in broken]
 
 
 def _walk(folder: Path) -> tuple[list[str], list[str]]:

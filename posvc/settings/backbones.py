@@ -49,7 +49,9 @@ _TYPES = {
         extra="pytorchvideo",
     ),
     "custom": _Type("posvc.backbones.custom", ("model", "input")),
-    "features": _Type("posvc.extraction.imported", ("path",), (), reads="features"),  # no network
+    "features": _Type(
+        "posvc.extraction.imported", ("path",), ("channels", "array"), reads="features"
+    ),
 }
 if TYPE_CHECKING:
     BackboneType = str
@@ -69,6 +71,8 @@ class BackboneSettings(Settings):
     stride: Count | None = None  # the window takes every stride-th frame
     size: Count | None = None  # side of the square that the network sees
     path: Path | None = None  # features that the user already has
+    channels: Literal["first", "last"] | None = None  # of their maps; None goes by the shape
+    array: str | None = None  # the dataset to read, where a clip's HDF5 group holds several
 
     def __post_init__(self) -> None:
         self._check_keys()
