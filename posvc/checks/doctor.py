@@ -11,6 +11,7 @@ from posvc.checks.preflight import frame_rate, low_rate_warning
 from posvc.datasets.contents import read_contents, require_videos
 from posvc.errors import PosvcError
 from posvc.extraction.disk import Footage, check_space, kept, measure_videos
+from posvc.extraction.imported import imported_problem
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.machine.gpus import gpu_problem
 from posvc.metrics.java import java_problem
@@ -86,6 +87,9 @@ def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[
         )
         if warning := few_clips_warning(study, contents.clips):
             yield _finding("training clips", warning)
+        for recipe in (recipe for recipe in study.recipes if recipe.backbone.path):
+            clips, skips = [clip.id for clip in contents.clips], settings.bad_videos == "skip"
+            yield _finding(recipe.name, imported_problem(recipe, clips, skips), needed=True)
         if settings.format == "demo":
             return
         footage = measure_videos(contents.videos, contents.seconds, settings.format)

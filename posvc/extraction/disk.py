@@ -11,8 +11,8 @@ from statistics import fmean
 from tqdm import tqdm
 
 from posvc.datasets.clips import Video
+from posvc.errors import PosvcError
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
-from posvc.video.limits import BadVideo
 from posvc.video.sampling import scaled_size
 
 Stored = FrameRequest | FlowSettings | FeatureRecipe
@@ -54,7 +54,7 @@ def measure_videos(
     present = [(video.path, video.folder_fps) for video in videos if video.path]
     sample = []
     for path, folder_fps in present[:: len(present) // limit + 1]:
-        with suppress(BadVideo):
+        with suppress(PosvcError):
             sample.append(probe(path, folder_fps))
     sizes = tuple((facts.width, facts.height) for facts in sample if facts.width and facts.height)
     if not seconds and sample:

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from posvc.datasets.clips import Video
-from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.settings.video import FlowSettings
+from posvc.video.limits import BadVideo
 
 NO_VIDEO = "This clip has no video file."
 
@@ -48,7 +48,7 @@ def clip_strip(
         return Strip([], [], NO_VIDEO)
     try:
         pictures = clip_pictures(path, start, end, flow=flow, folder_fps=folder_fps)
-    except PosvcError as error:
+    except BadVideo as error:
         return Strip([], [], str(error))
     return Strip(list(map(_jpeg, pictures.frames)), list(map(_jpeg, pictures.flow)), "")
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from posvc.datasets.clips import Segment, Video
-from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.report.gallery import NO_VIDEO, data_address
 from posvc.report.highlights import highlights
 from posvc.report.inputs import PreviewJob
+from posvc.video.limits import BadVideo
 
 _KIND, _VERSION = "previews", 1
 
@@ -48,6 +48,6 @@ def _preview(video: Video, segment: Segment) -> Preview:
         return Preview(problem=NO_VIDEO)
     try:
         content, speed = encode_preview(video.path, segment, video.folder_fps)
-    except PosvcError as error:
+    except BadVideo as error:
         return Preview(problem=str(error))
     return Preview(data_address("video/webm", content), speed)

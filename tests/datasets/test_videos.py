@@ -107,3 +107,10 @@ def test_linked_folders_are_followed_once(tmp_path):
     (tmp_path / "videos/loop").symlink_to(tmp_path / "videos")
     assert set(find(tmp_path / "videos", "ab")) == {"a", "b"}
     assert find(tmp_path / "nowhere", "ab") == {}
+
+
+def test_a_link_that_leads_nowhere_is_a_missing_video(tmp_path):
+    touch(tmp_path, "one/a.mp4")
+    (tmp_path / "one/b.mp4").symlink_to("a.mp4")
+    (tmp_path / "one/c.mp4").symlink_to("gone.mp4")
+    assert sorted(find(tmp_path, ["a", "b", "c"])) == ["a", "b"]

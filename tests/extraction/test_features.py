@@ -9,6 +9,7 @@ from posvc.errors import PosvcError, Unreadable
 from posvc.extraction import flow
 from posvc.extraction.index import index_features
 from posvc.extraction.single import Extractor
+from posvc.extraction.tracks import DecodedTrack
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.video import FrameRequest
 from posvc.store.features import FeatureSet
@@ -120,8 +121,16 @@ def test_bad_videos_of_all_shards_are_in_one_list_or_are_skipped(tmp_path, video
 
 
 def test_skipping_cannot_leave_nothing(tmp_path):
-    with pytest.raises(PosvcError, match=r"gone\.mp4 is missing"):
-        make_features(tmp_path, [whole(tmp_path / "gone.mp4")], recipe_for("video"), skip_bad=True)
+    (tmp_path / "a.mp4").touch()
+    with pytest.raises(PosvcError, match=r"a\.mp4 is empty"):
+        make_features(tmp_path, [whole(tmp_path / "a.mp4")], recipe_for("video"), skip_bad=True)
+
+
+def test_a_video_that_vanishes_in_mid_job_fails_the_job(tmp_path, monkeypatch):
+    path, read = encode(tmp_path / "a.mp4", cards(2)), DecodedTrack.read
+    monkeypatch.setattr(DecodedTrack, "read", lambda *given: path.unlink() or read(*given))
+    with pytest.raises(Unreadable, match=r"a\.mp4 cannot be read"):
+        make_features(tmp_path, [whole(path)], recipe_for("video"), "features", skip_bad=True)
 
 
 def test_later_jobs_obey_the_first_choice_of_backend(tmp_path, videos):

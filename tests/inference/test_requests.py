@@ -14,7 +14,7 @@ from posvc.extraction.single import Extractor
 from posvc.inference.writer import Sentence
 from tests.inference.folders import make_folder, stream
 from tests.training.toy import GFN
-from tests.video.films import cards, encode, shots
+from tests.video.films import cards, encode, shots, with_sound
 
 LOSSLESS = {"codec": "ffv1", "pixels": "bgr0"}
 FILM = np.stack(shots([2, 3, 1.5], 10))
@@ -130,6 +130,18 @@ def test_the_columns_and_keys_of_a_line(command, film):
     assert [list(line) for line in lines] == [["video", "caption", "pos", "score", "rank"]] * 3
     assert [line["rank"] for line in sorted(lines, key=lambda line: -line["score"])] == [1, 2, 3]
     assert command(film, "--start", 2, "--end", 99).endswith("\t2.0\t6.5\n")
+
+
+def test_a_files_name_cannot_break_the_columns(command, film, tmp_path):
+    (path := tmp_path / "a\tb\nc\x1b[2J.mkv").symlink_to(film)
+    (line,) = command(path).splitlines()
+    assert line.split("\t")[0] == rf"{tmp_path}/a\tb\nc\x1b[2J.mkv"
+    assert json.loads(command(path, "--json"))["video"] == str(path)
+
+
+def test_timed_captions_are_on_the_players_clock(captioner, tmp_path):
+    path = with_sound(tmp_path / "late.mkv", "libx264", "pcm_s16le", (2, 3), (0, 3))
+    assert [(each.start, each.end) for each in captioner.timed(path)] == [pytest.approx((2, 3))]
 
 
 def test_a_video_that_is_too_short_for_the_span_does_not_stop_the_others(command, film, tmp_path):
