@@ -29,17 +29,20 @@ class FeatureFiles(ABC):
     def _absent(self, clip: str) -> str: ...
 
     def array(self, clip: str) -> Any:
-        """Its shape and type are cheap to ask for. Raises ValueError."""
+        """Raises ValueError if the clip has none, or several."""
+        return self._open(self._name(clip))
+
+    def outline(self, clip: str) -> Any:
+        """Something with the type and the axes of `array`, for which no values are read."""
+        return self.array(clip)
+
+    def _name(self, clip: str) -> str:
         names = self.names(clip)
         if not names:
             raise ValueError(self._absent(clip))
         if len(names) > 1:
             raise ValueError(f"it could be {' or '.join(names)}. Keep one.")
-        return self._open(names[0])
-
-    def load(self, array: Any) -> Any:
-        """`array` in a form whose values are safe to read."""
-        return array
+        return names[0]
 
     def map(self, clip: str) -> Any:
         """The clip's (channels, H, W), if that is stored apart from its `array`."""
@@ -99,19 +102,23 @@ class _NpyFolder(FeatureFiles):
     def names(self, clip: str) -> list[str]:
         return self._exact.get(clip) or self._extended.get(clip, [])
 
+    def outline(self, clip: str) -> Any:
+        return self._mapped(self._name(clip))
+
     def _open(self, name: str) -> Any:
+        """An error of the disk would end a process that read values through the memory map."""
+        import numpy as np
+
+        self._mapped(name)
+        return np.load(BytesIO(Path(name).read_bytes()))
+
+    def _mapped(self, name: str) -> Any:
         from numpy.lib.format import open_memmap
 
         try:
             return open_memmap(name, mode="r")  # never unpickles
         except (ValueError, EOFError) as error:
             raise ValueError(f"not a whole array of numbers ({error}). Save it again.") from error
-
-    def load(self, array: Any) -> Any:
-        """An error of the disk would end a process that read through a memory map."""
-        import numpy as np
-
-        return np.load(BytesIO(Path(array.filename).read_bytes()))
 
     def _absent(self, clip: str) -> str:
         return f"there is no {clip}.npy. Add it, or set only_present: true."
@@ -173,6 +180,12 @@ class _OwnSet(FeatureFiles):
 
     def names(self, clip: str) -> list[str]:
         return [clip] if clip in self._set else []
+
+    def outline(self, clip: str) -> Any:
+        import numpy as np
+
+        self._name(clip)
+        return np.empty(self._set.sequence_width)
 
     def map(self, clip: str) -> Any:
         return self._set.map(clip)

@@ -1,6 +1,6 @@
 """Which axis is which in an array of features that was made elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from posvc.errors import PosvcError
@@ -10,7 +10,7 @@ Channels = Literal["first", "last"] | None
 
 @dataclass(frozen=True)
 class Layout:
-    """The array is (steps, *step) once its axes of length 1 are put right."""
+    """The array holds `steps` maps of the shape `step`. A vector is a map of one cell."""
 
     steps: int
     step: tuple[int, ...]  # (channels, H, W), or (H, W, channels)
@@ -38,10 +38,10 @@ def layout_of(stored: Any, channels: Channels, where: str) -> Layout:
         case (_, _, _) as step:
             # Anything else could also be (steps, regions, channels).
             guess: Channels = "first" if step[0] == max(step) else None
-            layout = 1, step, None
+            layout = Layout(1, step, None)
         # A video network gives (1, channels, steps, H, W), with more channels than anything else.
         case (steps, *rest) if len(rest) == 3 and not (batched and steps > max(rest)):
-            guess, layout = _guess(*rest), (steps, tuple(rest), int(batched))
+            guess, layout = _guess(*rest), Layout(steps, tuple(rest), int(batched))
         case _:
             raise _refusal(stored)
     if not (channels := channels or guess):
@@ -50,7 +50,7 @@ def layout_of(stored: Any, channels: Channels, where: str) -> Layout:
             "backbone, set channels: first for maps of (channels, H, W), or channels: last for "
             "(H, W, channels). Save features of regions or tokens as (steps, channels)."
         )
-    return Layout(*layout, channels_last=channels == "last")
+    return replace(layout, channels_last=channels == "last")
 
 
 def _guess(first: int, middle: int, last: int) -> Channels:

@@ -40,7 +40,7 @@ def imported_problem(recipe: FeatureRecipe, clips: Sequence[str], skip_bad: bool
         for clip in clips:
             try:
                 with _reading(path):
-                    stored = features.array(clip)
+                    stored = features.outline(clip)
                 layout = layout_of(stored, recipe.backbone.channels, f"{path}, clip {clip}")
                 widths[layout.width] += 1
             except ValueError as error:
@@ -67,7 +67,6 @@ def _reading(path: Path) -> Iterator[None]:
 def _to_features(features: FeatureFiles, clip: str, recipe: FeatureRecipe) -> ClipFeatures:
     stored = features.array(clip)
     layout = layout_of(stored, recipe.backbone.channels, f"{recipe.backbone.path}, clip {clip}")
-    stored = features.load(stored)
     if layout.step_axis is None:
         chosen = stored[...]
     else:

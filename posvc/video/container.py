@@ -77,7 +77,7 @@ class VideoFile:
         level = av.logging.get_level()
         av.logging.set_level(av.logging.INFO)
         try:
-            description = self.container.dumps_format()
+            description = self.container.dumps_format()  # type: ignore[attr-defined]
         finally:
             av.logging.set_level(level)
         ours = re.search(rf"^ +Stream #0:{self.stream.index}\b.*(\n    .*)*", description, re.M)
