@@ -4,10 +4,16 @@
 
 from snakemake.utils import min_version
 
+from posvc.checks.ending import end_run
+from snakemake_logger_plugin_posvc.view import end_view
+
 min_version("9.27")
 
 
+include: "rules/views.smk"
 include: "rules/common.smk"
+include: "rules/resources.smk"
+include: "rules/fetch.smk"
 include: "rules/video.smk"
 include: "rules/text.smk"
 include: "rules/training.smk"
@@ -20,15 +26,18 @@ rule all:
     """Scores, tables and the report."""
     default_target: True
     input:
-        *FEATURES,
-        SCORES,
-        TABLES,
-        REPORT,
+        target(FEATURES, REPORT),
 
 
 onstart:
-    start_run()
+    digests.save()
+    own_software = bool(workflow.deployment_settings.deployment_method)
+    pending = [] if workflow.touch else plan.results_of(workflow.dag.needrun_jobs())
+    with plain_errors():
+        preflight.check_jobs(pending, plan, settings, own_software)
 
 
 onsuccess:
-    finish_run()
+    end_view()
+    with plain_errors():
+        end_run([] if workflow.touch else plan.results_of(workflow.dag.jobs), plan)

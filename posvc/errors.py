@@ -36,6 +36,14 @@ def read_failure(path: Path, error: Exception) -> Unreadable:
     return Unreadable(f"{path} cannot be read ({reason}). {cure}, and run the command again.")
 
 
+class Damaged(PosvcError):
+    """A stored file whose bytes are wrong. A job that meets one of its inputs so sets it aside."""
+
+    def __init__(self, path: Path, fault: object) -> None:
+        super().__init__(f"{path} is damaged ({fault}).")
+        self.path = path
+
+
 def advice(error: Exception) -> str | None:
     """What to tell the user, unless the fault is in the code."""
     if isinstance(error, PosvcError):

@@ -1,116 +1,96 @@
 # The names that a user asks for. Each covers all the selected datasets.
 
-from posvc.settings.video import FeatureRecipe
-from posvc.settings.video import FlowSettings, FrameRequest
 
-each_shard = lambda kind: each_dataset(
-    lambda dataset: [
-        {"variant": variant, "shard": shard}
-        for made, variant in dataset.variants.items()
-        for shard in dataset.shards
-        if isinstance(made, kind)
-    ]
-)
-for_each_feature_shard = lambda patterns: outputs_of(
-    patterns, each_shard(FeatureRecipe)
-)
-# Snakemake remakes a deleted file only for a job that runs, so the later targets name these too.
-SHARDS = for_each_feature_shard(
-    [rules.extract.output.sequences, rules.extract.output.maps]
-)
-INDEXES = outputs_of(
-    rules.index_features.output.index,
-    each_dataset(
-        lambda dataset: [
-            {"variant": dataset.variants[r]} for r in dataset.study.recipes
+def for_each_feature_shard(patterns):
+    """For a user's own rules: `patterns` with the wildcards of each shard of features."""
+    shards = (each for each in plan.stored if each.rule == "extract")
+    return [file for shard in shards for file in expand(patterns, **shard.wildcards)]
+
+
+def target(*kinds):
+    """The input of a target: those kinds of result, for all the selected datasets."""
+
+    @plain_errors()
+    def files(wildcards):
+        asked = [
+            r
+            for name in datasets
+            for kind in kinds
+            for r in kind(datasets[name], plan.views(name))
         ]
-    ),
-)
-FEATURES = [SHARDS, INDEXES]
-SCORES = outputs_of(rules.scoreboard.output.scores, each_dataset())
-TABLES = outputs_of(
-    [rules.table.output[form] for form in ("data", "markdown", "latex", "csv")],
-    each_dataset(lambda dataset: [{"table": name} for name in dataset.study.tables]),
-)
-REPORT = outputs_of(rules.write_report.output.page, each_dataset())
+        return plan.wanted(asked)
+
+    return files
+
+
+def shards_of(rule):
+    return lambda dataset, _: [each for each in dataset.stored if each.rule == rule]
+
+
+def FEATURES(dataset, views):
+    """With all that can be linked, so that an upgrade or a new name is done in one run."""
+    linked = [each for each in dataset.stored if twins.keys() & each.files]
+    return [*map(dataset.index, dataset.study.recipes), *linked]
+
+
+TAGS = lambda d, _: [d.vocabulary(), *map(d.tags, ["", *d.settings.splits])]
+MODELS = lambda d, views: [
+    views.publish(e, s) for e in d.study.models for s in d.study.seeds(e)
+]
+SCORES = lambda _, views: [views.scoreboard()]
+TABLES = lambda dataset, views: map(views.table, dataset.study.tables)
+REPORT = lambda _, views: [views.write_report()]
 
 
 rule downloads:
     """Weights and tagger models."""
     input:
-        outputs_of(
-            rules.fetch.output.receipt,
-            lambda _: [{"download": name} for name in plan.downloads],
-        ),
+        lambda _: expand(rules.fetch.output.receipt, download=plan.downloads),
 
 
 rule frames:
     """Decoded frames, stored whatever `keep` says."""
     input:
-        outputs_of(rules.decode.output.frames, each_shard(FrameRequest)),
+        target(shards_of("decode")),
 
 
 rule flow:
     """TV-L1 flow, stored whatever `keep` says."""
     input:
-        outputs_of(rules.compute_flow.output.flow, each_shard(FlowSettings)),
+        target(shards_of("compute_flow")),
 
 
 rule features:
     """The features of every backbone that the selected experiments read."""
     input:
-        *FEATURES,
+        target(FEATURES),
 
 
 rule tags:
     """Tagged captions and the vocabulary."""
     input:
-        outputs_of(
-            [rules.tag.output.tagged, rules.vocabulary.output.vocabulary],
-            each_dataset(),
-        ),
-        outputs_of(
-            rules.tag_references.output.tagged,
-            each_dataset(
-                lambda dataset: [{"split": s} for s in dataset.settings.splits]
-            ),
-        ),
+        target(TAGS),
 
 
 rule models:
     """A model folder for each experiment and seed."""
     input:
-        *FEATURES,
-        outputs_of(
-            rules.publish.output.model,
-            each_dataset(
-                lambda dataset: [
-                    {"experiment": name, "seed": seed}
-                    for name in dataset.study.models
-                    for seed in dataset.study.seeds(name)
-                ]
-            ),
-        ),
+        target(FEATURES, MODELS),
 
 
 rule scores:
     """scores.csv."""
     input:
-        *FEATURES,
-        SCORES,
+        target(FEATURES, SCORES),
 
 
 rule tables:
     """The selected tables."""
     input:
-        *FEATURES,
-        TABLES,
+        target(FEATURES, TABLES),
 
 
 rule report:
     """The same as `all`."""
     input:
-        *FEATURES,
-        SCORES,
-        TABLES,
-        REPORT,
+        target(FEATURES, REPORT),

@@ -2,16 +2,13 @@
 # so editing one of those trains nothing.
 
 
-tagger = setting("text.tagger")
-
-
 rule corpus:
     """Gather the clips and captions of the train and val splits."""
     input:
-        check=stamp_check("corpus"),
+        selected=plan.selected("corpus"),
     output:
         corpus="results/{dataset}/text/corpus.json",
-        stamp="results/{dataset}/.stamps/corpus.json",
+        shown=touch("results/{dataset}/.selected/corpus/shown"),
     log:
         "results/{dataset}/logs/corpus.log",
     benchmark:
@@ -19,14 +16,8 @@ rule corpus:
     localrule: True
     conda:
         "../envs/posvc.yaml"
-    threads: 1
-    resources:
-        mem_mb=doubling(2000),
-        runtime=30,
     params:
-        settings=tracked(captions=texts.captions),
-        code=code_of("corpus"),
-        clips=untracked(texts.clips),
+        settings=plan.settings("corpus"),
     script:
         "../workflow_scripts/corpus.py"
 
@@ -34,27 +25,22 @@ rule corpus:
 rule tag:
     """Split those captions into words, and tag each word with its part of speech."""
     input:
-        corpus=rules.corpus.output.corpus,
-        model=outputs_of(rules.fetch.output.receipt, about(Dataset.download, tagger)),
-        check=stamp_check("tag"),
+        corpus=plan.corpus,
+        model=plan.downloaded(),
+        selected=plan.selected(),
     output:
-        tagged="results/{dataset}/text/tagged.json",
-        stamp="results/{dataset}/.stamps/tag.json",
+        tagged="results/{dataset}/text/tagged-{text}.json",
     log:
-        "results/{dataset}/logs/tag.log",
+        "results/{dataset}/logs/tag/{text}.log",
     benchmark:
-        "results/{dataset}/benchmarks/tag.tsv"
+        "results/{dataset}/benchmarks/tag/{text}.tsv"
     conda:
         "../envs/posvc.yaml"
     threads: THREADS
     resources:
-        slots=1,
-        mem_mb=doubling(8000),
-        runtime=240,
+        **asking(mem_mb=8000, runtime=240),
     params:
-        settings=tracked(tagger=about(Dataset.tagger_identity, tagger)),
-        code=code_of("tag"),
-        tagger=untracked(tagger),
+        settings=plan.settings(),
     script:
         "../workflow_scripts/tag.py"
 
@@ -62,12 +48,12 @@ rule tag:
 rule vocabulary:
     """Count the words, tags and templates of the train split."""
     input:
-        corpus=rules.corpus.output.corpus,
-        tagged=rules.tag.output.tagged,
-        check=stamp_check("vocabulary"),
+        corpus=plan.corpus,
+        tagged=plan.tagged,
+        selected=plan.selected("vocabulary"),
     output:
         vocabulary="results/{dataset}/text/vocabulary.json",
-        stamp="results/{dataset}/.stamps/vocabulary.json",
+        shown=touch("results/{dataset}/.selected/vocabulary/shown"),
     log:
         "results/{dataset}/logs/vocabulary.log",
     benchmark:
@@ -75,13 +61,8 @@ rule vocabulary:
     localrule: True
     conda:
         "../envs/posvc.yaml"
-    threads: 1
-    resources:
-        mem_mb=doubling(2000),
-        runtime=30,
     params:
-        settings=tracked(min_count=setting("text.min_count")),
-        code=code_of("vocabulary"),
+        settings=plan.settings("vocabulary"),
     script:
         "../workflow_scripts/vocabulary.py"
 
@@ -89,10 +70,10 @@ rule vocabulary:
 rule references:
     """Gather the clips and captions against which one split is scored."""
     input:
-        check=stamp_check("references"),
+        selected=plan.selected("references"),
     output:
         corpus="results/{dataset}/text/{split}/corpus.json",
-        stamp="results/{dataset}/.stamps/references/{split}.json",
+        shown=touch("results/{dataset}/.selected/references/{split}/shown"),
     log:
         "results/{dataset}/logs/references/{split}.log",
     benchmark:
@@ -100,14 +81,8 @@ rule references:
     localrule: True
     conda:
         "../envs/posvc.yaml"
-    threads: 1
-    resources:
-        mem_mb=doubling(2000),
-        runtime=30,
     params:
-        settings=tracked(captions=texts.captions),
-        code=code_of("corpus"),
-        clips=untracked(texts.clips),
+        settings=plan.settings("references"),
     script:
         "../workflow_scripts/corpus.py"
 
@@ -115,26 +90,21 @@ rule references:
 rule tag_references:
     """Tag those references, for the tables about tags and control."""
     input:
-        corpus=rules.references.output.corpus,
-        model=outputs_of(rules.fetch.output.receipt, about(Dataset.download, tagger)),
-        check=stamp_check("tag_references"),
+        corpus=plan.corpus,
+        model=plan.downloaded(),
+        selected=plan.selected(),
     output:
-        tagged="results/{dataset}/text/{split}/tagged.json",
-        stamp="results/{dataset}/.stamps/tag_references/{split}.json",
+        tagged="results/{dataset}/text/{split}/tagged-{text}.json",
     log:
-        "results/{dataset}/logs/tag_references/{split}.log",
+        "results/{dataset}/logs/tag_references/{split}/{text}.log",
     benchmark:
-        "results/{dataset}/benchmarks/tag_references/{split}.tsv"
+        "results/{dataset}/benchmarks/tag_references/{split}/{text}.tsv"
     conda:
         "../envs/posvc.yaml"
     threads: THREADS
     resources:
-        slots=1,
-        mem_mb=doubling(8000),
-        runtime=240,
+        **asking(mem_mb=8000, runtime=240),
     params:
-        settings=tracked(tagger=about(Dataset.tagger_identity, tagger)),
-        code=code_of("tag"),
-        tagger=untracked(tagger),
+        settings=plan.settings(),
     script:
         "../workflow_scripts/tag.py"

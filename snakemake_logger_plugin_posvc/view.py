@@ -22,13 +22,14 @@ from posvc.report.status import STAGES, RunState, StageState, stored_runs
 SECONDS_APART = 0.5
 SAVE_SECONDS_APART = 2
 LOG_SECONDS_APART = 60  # between lines about running stages, where there is no terminal
-UNSEEN_RULES = ("keep_old_shard", "total")
+UNSEEN_RULES = ("select", "total")
 TARGETS = "all downloads frames flow features tags models scores tables report".split()  # noqa: SIM905
 # Of the plain messages, those that only tell Snakemake's routine.
 ROUTINE = (
     *("host: ", "Assuming unrestricted", "Building DAG", "Using shell", "Using workflow specific"),
     *("Provided ", "Rules claiming", "Conda environments: ignored", "Select jobs", "Elapsed time"),
     *("Removing temporary output", "Complete log(s)", "Config file ", "Job ", "Activating conda"),
+    "Touching output file",
 )
 KILLED = "posvc: A job was killed ({}). If memory ran out, run again with fewer --cores."
 

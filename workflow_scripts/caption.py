@@ -9,9 +9,9 @@ with running(snakemake) as job:
     job.run(
         caption_split,
         models=read_manifest(job.input.model)[0],
-        clips=job.params.clips,
+        clips=job.settings.clips,
         features=job.input.features,
         split=job.wildcards.split,
-        search=job.params.search,
+        search=job.settings.search,
         output=job.output.captions,
     )

@@ -7,12 +7,12 @@ with running(snakemake) as job:
 
     job.run(
         flow_shard,
-        videos=job.params.videos,
-        settings=job.params.flow,
+        videos=job.settings.videos,
+        settings=job.settings.made,
         frames=next(iter(job.input.frames), None),
         output=job.output.flow,
-        backend_choice=job.params.backend_choice,
-        key=job.clip_key,
+        backend_choice=job.output.flow.with_name("backend.json"),
+        key=job.settings.key,
         threads=job.threads,
-        old=job.input.old,
+        donors=job.donors("compute_flow"),
     )

@@ -7,10 +7,10 @@ with running(snakemake) as job:
 
     job.run(
         decode_shard,
-        videos=job.params.videos,
-        request=job.params.request,
+        videos=job.settings.videos,
+        request=job.settings.made,
         output=job.output.frames,
-        key=job.clip_key,
+        key=job.settings.key,
         threads=job.threads,
-        old=job.input.old,
+        donors=job.donors("decode"),
     )

@@ -9,14 +9,14 @@ with running(snakemake) as job:
     keep_freed_memory()
     job.run(
         feature_shard,
-        videos=job.params.videos,
-        recipe=job.params.recipe,
+        videos=job.settings.videos,
+        recipe=job.settings.made,
         source=next(iter(job.input.frames + job.input.flow), None),
         sequences=job.output.sequences,
         maps=job.output.maps,
-        backend_choice=job.params.backend_choice,
+        backend_choice=job.settings.backend_choice,
         precision_choice=job.output.sequences.with_name("precision.json"),
-        key=job.clip_key,
+        key=job.settings.key,
         threads=job.threads,
-        old=job.input.old,
+        donors=job.donors("extract"),
     )

@@ -5,4 +5,4 @@ from posvc_job import running
 with running(snakemake) as job:
     from posvc.report.gallery import make_gallery
 
-    job.run(make_gallery, job.params.videos, job.params.flow, job.output.gallery)
+    job.run(make_gallery, job.settings.videos, job.settings.flow, job.output.gallery)

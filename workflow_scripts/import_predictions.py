@@ -7,9 +7,9 @@ with running(snakemake) as job:
 
     job.run(
         import_predictions,
-        file=job.params.file,
-        listing=job.params.listing,
+        file=job.settings.file,
+        listing=job.settings.listing,
         split=job.wildcards.split,
-        clips=job.params.clips,
+        clips=job.settings.clips,
         output=job.output.captions,
     )

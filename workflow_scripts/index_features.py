@@ -7,9 +7,9 @@ with running(snakemake) as job:
 
     job.run(
         index_features,
-        recipe=job.params.recipe,
-        sequences=job.input.sequences,
-        maps=job.input.maps,
+        recipe=job.settings.recipe,
+        sequences=job.input.shards[::2],
+        maps=job.input.shards[1::2],
         output=job.output.index,
-        skip_bad=job.params.bad_videos == "skip",
+        skip_bad=job.settings.skip_bad,
     )

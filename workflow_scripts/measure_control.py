@@ -8,11 +8,11 @@ with running(snakemake) as job:
     job.run(
         evaluate_control,
         model=job.input.model,
-        corpus=job.input.references,
-        tagged=job.input.tagged,
+        corpus=job.input.references[0],
+        tagged=job.input.tagged[0],
         features=job.input.features,
         split=job.wildcards.split,
-        judge=job.params.judge,
-        search=job.params.search,
+        judge=job.settings.tagger,
+        search=job.settings.search,
         output=job.output.control,
     )

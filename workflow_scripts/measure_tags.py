@@ -8,8 +8,8 @@ with running(snakemake) as job:
     job.run(
         measure_tags,
         model=job.input.model,
-        corpus=job.input.references,
-        tagged=job.input.tagged,
+        corpus=job.input.references[0],
+        tagged=job.input.tagged[0],
         features=job.input.features,
         split=job.wildcards.split,
         output=job.output.tags,

@@ -1,4 +1,4 @@
-"""What every script does around its one library call: log, GPU, plain errors and stamp."""
+"""What every script does around its one library call: log, GPU, plain errors and damage."""
 
 import gc
 import logging
@@ -8,42 +8,50 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from filelock import FileLock
 
-from posvc.errors import PosvcError, advice
-from posvc.files import digest, hash_file
+from posvc.errors import Damaged, PosvcError, advice
 from posvc.machine.gpu_sharing import own_gpu
 from posvc.machine.gpus import gpu_problem
-from posvc.plan.stamps import write_stamp
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
+from posvc.store.damage import damaged_among, set_aside, was_set_aside
+from posvc.store.record import record_versions
+
+if TYPE_CHECKING:
+    from posvc.store.parts import Donors
 
 
 class Job:
-    """Snakemake's own object, with paths in place of strings."""
+    """Snakemake's own object, with paths in place of strings and the planner's settings by name."""
 
     def __init__(self, snakemake: Any) -> None:
         self.input, self.output = _paths(snakemake.input), _paths(snakemake.output)
         self.params, self.wildcards = snakemake.params, snakemake.wildcards
+        self.settings = SimpleNamespace(**snakemake.params.get("settings", {}))
         self.threads: int = snakemake.threads
         # Under Slurm, a node's free memory says nothing about the job's share.
-        self.memory_mb = snakemake.resources.mem_mb if "SLURM_JOB_ID" in os.environ else None
-        self._files = list(map(Path, snakemake.input))
+        self.memory_mb = snakemake.resources.get("mem_mb") if "SLURM_JOB_ID" in os.environ else None
 
-    @property
-    def clip_key(self) -> str:
-        """Of all that decides a clip's result, but for the clip itself."""
-        return digest([{**self.params.settings, "videos": None}, self.params.code])
+    def donors(self, rule: str) -> "Donors":
+        """For a shard: every dataset's folders of its kind, unless it must be computed afresh."""
+        from posvc.store.parts import NO_DONORS, Donors
 
-    @property
-    def resume_key(self) -> str:
-        """Of all that the job reads, so that it resumes no other job's work."""
-        contents = [hash_file(file) for file in self._files if file.is_file()]
-        return digest([self.params.settings, self.params.code, contents])
+        shard, *_ = outputs = list(vars(self.output).values())
+        if self.settings.anew or any(map(was_set_aside, outputs)):
+            return NO_DONORS
+        kind = f"*/{shard.parents[1].name}/{shard.parent.name.rpartition('-')[0]}-*/"
+        return Donors(sorted(shard.parents[3].glob(kind)), partial(self._old_keys, rule))
+
+    def _old_keys(self, rule: str, producer: Any) -> dict[str, str]:
+        from posvc.upkeep.migration import old_keys
+
+        return old_keys(rule, vars(self.settings), producer)
 
     def run(self, function: Callable[..., object], *arguments: Any, **options: Any) -> None:
         gc.freeze()
@@ -70,12 +78,13 @@ def running(snakemake: Any) -> Iterator[Job]:
         with FileLock(Path(log).with_suffix(".lock")), own_gpu(snakemake.config["jobs_per_gpu"]):
             if problem := gpu_problem():
                 raise PosvcError(problem)
-            yield Job(snakemake)
-            write_stamp(snakemake.output, snakemake.params, snakemake.input)
+            yield (job := Job(snakemake))
+            if versions := getattr(job.settings, "versions", None):
+                record_versions(Path(snakemake.config["versions"]), versions)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        if not (message := advice(error)):
+        if not (message := _set_damage_aside(error, snakemake.input) or advice(error)):
             traceback.print_exc()
             message = f"{type(error).__name__}: {error}\nThe traceback is in {log}."
         if WATCHED_VARIABLE not in os.environ:  # or else the live view shows the end of the log
@@ -83,6 +92,19 @@ def running(snakemake: Any) -> Iterator[Job]:
         sys.exit(f"\nposvc: {message}")
     sys.stdout.flush()
     os._exit(0)  # Every file is closed, and unloading torch would add a quarter of a second.
+
+
+def _set_damage_aside(error: Exception, inputs: list[str]) -> str:
+    """Whatever the error, a damaged input would explain it. Every input is a result of ours."""
+    found = {error.path: error} if isinstance(error, Damaged) else {}
+    with suppress(OSError, LookupError, TypeError):
+        found |= {fault.path: fault for fault in damaged_among(map(Path, inputs))}
+    lines = [
+        f"{fault} It is now {set_aside(path).name}."
+        for path, fault in found.items()
+        if path.exists()
+    ]
+    return "\n".join([*lines, "Run the same command again, to have it remade."]) if lines else ""
 
 
 def _pass_warnings_on(log: str, terminal: TextIO) -> None:

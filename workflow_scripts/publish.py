@@ -3,17 +3,15 @@
 from posvc_job import running
 
 with running(snakemake) as job:
-    from itertools import groupby
-    from pathlib import Path
-
     from posvc.models.folder.manifest import publish
+    from posvc.store.damage import damaged_among
 
-    runs = groupby(job.input.xe + job.input.scst, lambda file: file.parent)
-    finished = [sorted(filter(Path.is_file, run.iterdir())) for run in job.params.finished]
+    for fault in damaged_among(job.input.runs):  # which a copy would only pass on
+        raise fault
     job.run(
         publish,
-        members=finished or [list(files) for _, files in runs],
-        search=job.params.search,
-        backbones={recipe.name: recipe.backbone for recipe in job.params.recipes},
+        runs=job.settings.finished or list(dict.fromkeys(file.parent for file in job.input.runs)),
+        search=job.settings.search,
+        backbones={recipe.name: recipe.backbone for recipe in job.settings.recipes},
         folder=job.output.model,
     )

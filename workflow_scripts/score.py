@@ -8,7 +8,7 @@ with running(snakemake) as job:
     job.run(
         score_file,
         predictions=job.input.captions,
-        corpus=job.input.references,
+        corpus=job.input.references[0],
         output=job.output.scores,
-        metrics=job.params.metrics,
+        metrics=job.settings.metrics,
     )

@@ -5,4 +5,4 @@ from posvc_job import running
 with running(snakemake) as job:
     from posvc.report.scoreboard import write_scoreboard
 
-    job.run(write_scoreboard, job.params.runs, job.output.scores)
+    job.run(write_scoreboard, job.settings.runs, job.output.scores)

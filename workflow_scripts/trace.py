@@ -9,8 +9,8 @@ with running(snakemake) as job:
         trace_clips,
         model=job.input.model,
         features=job.input.features,
-        clips=job.params.settings["clips"],
-        search=job.params.search,
-        tagger=job.params.tagger,
+        clips=job.settings.clips,
+        search=job.settings.search,
+        tagger=job.settings.tagger,
         output=job.output.trace,
     )

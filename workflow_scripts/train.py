@@ -5,22 +5,23 @@ from posvc_job import running
 with running(snakemake) as job:
     from posvc.training.run import train
 
-    start = getattr(job.input, "start", [])
     job.run(
         train,
-        **job.params.recipe,
-        family=job.params.family,
-        provenance={"dataset": job.wildcards.dataset, "training": job.params.recipe["training"]},
+        stage=job.settings.stage,
+        model=job.settings.model,
+        training=job.settings.training,
+        family=job.settings.family,
+        provenance={"dataset": job.wildcards.dataset, "training": job.settings.training},
         seed=int(job.wildcards.seed),
-        max_words=job.params.settings["max_words"],
-        corpus=job.input.corpus,
-        tagged=job.input.tagged,
-        vocabulary=job.input.vocabulary,
+        max_words=job.settings.max_words,
+        corpus=job.input.corpus[0],
+        tagged=job.input.tagged[0],
+        vocabulary=job.input.vocabulary[0],
         features=job.input.features,
-        start=start[0].parent if start else None,
+        start=job.input.start[0].parent if job.input.start else None,
         output=job.output.weights.parent,
         scratch=job.output.weights.parent,
-        key=job.resume_key,
+        key=job.wildcards.run,
         memory_mb=job.memory_mb,
-        start_from=job.params.start_from,
+        start_from=job.settings.start_from,
     )

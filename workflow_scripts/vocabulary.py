@@ -7,8 +7,8 @@ with running(snakemake) as job:
 
     job.run(
         build_vocabulary,
-        corpus=job.input.corpus,
-        tagged=job.input.tagged,
-        min_count=job.params.settings["min_count"],
+        corpus=job.input.corpus[0],
+        tagged=job.input.tagged[0],
+        min_count=job.settings.min_count,
         output=job.output.vocabulary,
     )

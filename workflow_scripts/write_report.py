@@ -9,4 +9,4 @@ with running(snakemake) as job:
     from posvc.report.page import write_report
 
     timings = timings_in(job.output.page.with_name("benchmarks"))
-    job.run(write_report, replace(job.params.report, timings=timings), job.output.page)
+    job.run(write_report, replace(job.settings.report, timings=timings), job.output.page)

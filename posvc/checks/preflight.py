@@ -1,22 +1,25 @@
-"""What a run checks before its first job, so that nothing fails hours later, and after its last."""
+"""What a run checks before its first job, so that nothing fails hours later."""
 
 import gc
 import os
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from posvc.checks.cautions import few_clips_warning, one_caption_warning
+from posvc.checks.cautions import few_clips_warning
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
 from posvc.errors import PosvcError
 from posvc.metrics.java import java_problem
-from posvc.plan.dataset import Dataset, Plan, Wildcards
+from posvc.plan.dataset import Dataset
+from posvc.plan.plan import Plan
+from posvc.plan.results import Result
+from posvc.settings.config import Config
 from posvc.settings.experiments import Experiment, Predictions
 from posvc.settings.video import FlowSettings
 
@@ -27,18 +30,12 @@ NAMED_VIDEOS = 3
 _held_locks: list[FileLock] = []
 
 
-def check_room() -> None:
-    """On a full disk, Snakemake would print a traceback for each line that it fails to log."""
-    with tempfile.TemporaryFile(dir=".", buffering=0) as file:
-        file.write(bytes(4096))
-        os.fsync(file.fileno())
-
-
-def check_datasets(plan: Plan) -> None:
+def check_datasets(datasets: Mapping[str, Dataset]) -> None:
     """Read every dataset before giving up, so that one message names all that is missing."""
+    _check_room()
     problems = []
     gc.disable()  # Millions of captions are read, and none becomes garbage.
-    for name, dataset in plan.datasets.items():
+    for name, dataset in datasets.items():
         try:
             _check_own_results(dataset)
             for note in dataset.contents.notes:
@@ -55,55 +52,36 @@ def check_datasets(plan: Plan) -> None:
         raise PosvcError("\n\n".join(problems))
 
 
-def lock_datasets(plan: Plan) -> None:
-    """Unlike Snakemake's own lock, these die with their process, even after kill -9."""
-    for name, dataset in plan.datasets.items():
-        lock = FileLock(dataset.folder.parent / ".posvc" / "locks" / name)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise PosvcError(
-                f"Another run is writing to {dataset.folder}. Wait for it, or stop it."
-            ) from None
-        _held_locks.append(lock)
-
-
-def check_sources(plan: Plan, outputs: Sequence[Path]) -> None:
-    """`outputs` are those of the jobs that will run. Snakemake deletes them first."""
+def check_jobs(pending: Sequence[Result], plan: Plan, config: Config, own_software: bool) -> None:
+    """`pending` are the results that will be made. Conda environments bring their own Java."""
     for dataset in plan.datasets.values():
-        for experiment in dataset.study.experiments.values():
-            if source := _source_among(experiment, outputs):
-                raise PosvcError(
-                    f"The experiment {experiment.name} reads {source}, which this run would write "
-                    f"again. First run without {experiment.name}, or give it a copy elsewhere."
-                )
-
-
-def check_captions(plan: Plan, jobs: Iterable[Wildcards]) -> None:
-    """`jobs` are those of the rule `caption` that a finished run needed, new or not."""
-    results: dict[tuple[str, str], list[Path]] = defaultdict(list)
-    for job in jobs:
-        model = job.experiment + (f" (seed {job.seed})" if plan(job).settings.seeds > 1 else "")
-        results[job.dataset, model].append(plan.outputs("caption", job)["captions"])
-    for (dataset, model), files in sorted(results.items()):
-        _warn(one_caption_warning(dataset, model, files))
-
-
-def check_jobs(plan: Plan, jobs: Sequence[tuple[str, Wildcards]], own_software: bool) -> None:
-    """`jobs` are those that will run, by rule. Conda environments bring their own Java."""
-    scores = any(rule in ("score", "constant_sentence") for rule, _ in jobs)
+        lock_dataset(dataset)
+        _check_sources(dataset, [file for each in pending for file in plan.outputs(each).values()])
+    scores = any(each.rule in ("score", "constant_sentence") for each in pending)
     if not own_software and scores and (lack := java_problem()):
         raise PosvcError(lack)
     promised = 0.0
     for name, dataset in plan.datasets.items():
-        shards = [(rule, job) for rule, job in jobs if rule in SHARD_RULES and job.dataset == name]
-        if shards and not dataset.is_demo:
-            promised += _check_disk(dataset, shards, promised)
+        own = [each for each in pending if each.wildcards["dataset"] == name]
+        if (shards := [each for each in own if each.rule in SHARD_RULES]) and not dataset.is_demo:
+            promised += _check_disk(dataset, shards, promised, config.check_disk)
             _check_rates(dataset, shards)
-        if any(rule == "train_xe" and job.dataset == name for rule, job in jobs):
+        if any(each.rule == "train_xe" for each in own):
             _warn(few_clips_warning(dataset.study, dataset.contents.clips))
-    if not own_software:
-        _check_model_folders(plan, [job for rule, job in jobs if rule == "publish"])
+        if not own_software:
+            _check_model_folders(dataset, [each for each in own if each.rule == "publish"])
+
+
+def lock_dataset(dataset: Dataset) -> None:
+    """Unlike Snakemake's own lock, this dies with its process, even after kill -9."""
+    lock = FileLock(dataset.folder.parent / ".posvc" / "locks" / dataset.name)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise PosvcError(
+            f"Another run is writing to {dataset.folder}. Wait for it, or stop it."
+        ) from None
+    _held_locks.append(lock)
 
 
 def low_rate_warning(
@@ -140,7 +118,7 @@ def _source_among(experiment: Experiment | Predictions, places: Sequence[Path]) 
 
 def _check_own_results(dataset: Dataset) -> None:
     for name, experiment in dataset.study.experiments.items():
-        own = [Path("results", dataset.name, kind, name) for kind in ("models", "captions")]
+        own = [dataset.folder / kind / name for kind in ("models", "captions")]
         if source := _source_among(experiment, own):
             raise PosvcError(
                 f"The experiment {name} would replace {source}, which it reads. "
@@ -153,42 +131,56 @@ def _warn(warning: str | None) -> None:
         print(f"posvc: warning: {warning}", file=sys.stderr)
 
 
-def _check_model_folders(plan: Plan, jobs: Sequence[Wildcards]) -> None:
+def _check_room() -> None:
+    """On a full disk, Snakemake would print a traceback for each line that it fails to log."""
+    with tempfile.TemporaryFile(dir=".", buffering=0) as file:
+        file.write(bytes(4096))
+        os.fsync(file.fileno())
+
+
+def _check_sources(dataset: Dataset, outputs: Sequence[Path]) -> None:
+    """Snakemake deletes a job's outputs first."""
+    for experiment in dataset.study.experiments.values():
+        if source := _source_among(experiment, outputs):
+            raise PosvcError(
+                f"The experiment {experiment.name} reads {source}, which this run would write "
+                f"again. First run without {experiment.name}, or give it a copy elsewhere."
+            )
+
+
+def _check_model_folders(dataset: Dataset, published: Sequence[Result]) -> None:
     """The weights and vocabulary of each folder that is about to be scored or started from."""
-    sources = (plan(job).study.models[job.experiment].source for job in jobs)
+    sources = (dataset.study.models[each.wildcards["experiment"]].source for each in published)
     for run in dict.fromkeys(run for source in sources if source for run in source.runs):
         from posvc.models.folder.checks import check_run  # It imports torch.
 
         check_run(run)
 
 
-def _check_disk(
-    dataset: Dataset, shards: Sequence[tuple[str, Wildcards]], promised: float
-) -> float:
-    """The bytes that the dataset's jobs will add."""
+def _check_disk(dataset: Dataset, shards: Sequence[Result], promised: float, stop: bool) -> float:
+    """The bytes that the dataset's jobs will add. A shard takes the place of its predecessor."""
     from posvc.extraction.disk import Stored, check_space, measure_videos
 
     contents, stored = dataset.contents, 0
     footage = measure_videos(contents.videos, contents.seconds, dataset.settings.format)
     present = len(contents.videos) - len(contents.missing) or len(contents.videos)
-    share = present / len(contents.videos) / len(dataset.shards)
+    share = present / len(contents.videos) / len(dataset.slots)
     needs: dict[Stored, float] = defaultdict(float)
-    for rule, job in shards:
-        made = dataset.variant(job.variant)
-        needs[made] += share * footage.bytes_of(made)
-        files = dataset.plan.outputs(rule, job).values()
-        stored += sum(file.stat().st_size for file in files if file.exists())
+    for shard in shards:
+        needs[shard.arguments["made"]] += share * footage.bytes_of(shard.arguments["made"])
+        for file in shard.files:
+            before = file.parent.glob(f"{file.name.rpartition('-')[0]}*.h5")
+            stored += max((each.stat().st_size for each in before), default=0)
     fits, text = check_space(dataset.folder, needs, stored, promised)
     if fits:
         print(text, file=sys.stderr)
-    elif dataset.plan.config.check_disk:
+    elif stop:
         raise PosvcError(text)
     return max(0, sum(needs.values()) - stored)
 
 
-def _check_rates(dataset: Dataset, shards: Sequence[tuple[str, Wildcards]]) -> None:
-    flow, fingerprints = dataset.settings.flow, dataset.plan.fingerprints
-    made = [(dataset.variant(job.variant), job.shard) for _, job in shards]
-    names = sorted({shard for each, shard in made if flow in (each, getattr(each, "flow", None))})
-    videos = (video for name in names for video in dataset.shards[name])
-    _warn(low_rate_warning(videos, flow, lambda path: fingerprints.cached(frame_rate, path)))
+def _check_rates(dataset: Dataset, shards: Sequence[Result]) -> None:
+    flow, jobs = dataset.settings.flow, [shard.arguments for shard in shards]
+    moving = (job for job in jobs if flow in (job["made"], getattr(job["made"], "flow", None)))
+    videos = (video for job in moving for video in job["videos"])
+    _warn(low_rate_warning(videos, flow, lambda path: dataset.digests.cached(frame_rate, path)))

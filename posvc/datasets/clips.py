@@ -6,6 +6,7 @@ from typing import Literal
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+DRAWN = "drawn-"  # begins the `content` of a video that is known by its recipe, not by its bytes
 
 
 @dataclass(frozen=True, slots=True)

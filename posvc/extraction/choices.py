@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,21 +10,28 @@ from filelock import FileLock
 from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.machine.gpus import gpu_problem
+from posvc.store import hdf5
 from posvc.store.full_disk import needing_room
 
 VERSION = 1
 
 
 def choose_once(
-    path: Path, name: str, resolve: Callable[[], str], problem: Callable[[str], str | None]
+    path: Path,
+    shards: Path,
+    name: str,
+    resolve: Callable[[], str],
+    problem: Callable[[str], str | None],
 ) -> str:
-    """What the first job to get here resolved, provided that this machine can do it too."""
+    """What the first job resolved, or what made the folder `shards`, if this machine can too."""
     with needing_room(path), FileLock(path.with_name(f".{path.name}.lock")):
         if not _is_whole(path):
             # The CPU's choice would outlive the cure of the GPU.
             if fault := gpu_problem():
                 raise PosvcError(fault)
-            write_versioned(path, "choice", VERSION, {"choice": resolve()})
+            write_versioned(
+                path, "choice", VERSION, {"choice": _made_with(shards, name) or resolve()}
+            )
         choice: str = read_versioned(path, "choice", VERSION)["choice"]
     if reason := problem(choice):
         raise PosvcError(
@@ -32,6 +40,13 @@ def choose_once(
             f"{name} in the config in place of auto, which computes all clips anew."
         )
     return choice
+
+
+def _made_with(shards: Path, name: str) -> str | None:
+    for path in sorted(shards.glob("*.h5")):
+        with suppress(PosvcError), hdf5.open_file(path) as file:
+            return json.loads(file.attrs["producer"]).get(name.replace(" ", "_"))
+    return None
 
 
 def _is_whole(path: Path) -> bool:

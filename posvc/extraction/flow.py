@@ -18,6 +18,7 @@ from posvc.machine.prefetch import prefetch
 from posvc.settings.video import FlowSettings
 from posvc.store.flow_codec import ZERO, encode_flow
 from posvc.store.frames import Frame
+from posvc.store.parts import NO_DONORS, Donors
 
 
 def flow_shard(
@@ -28,10 +29,10 @@ def flow_shard(
     backend_choice: Path,
     key: str,
     threads: int,
-    old: Path | None = None,
+    donors: Donors = NO_DONORS,
 ) -> None:
     """`frames` is the shard's file of grey frames, or None to decode the videos."""
-    backend = choose_backend(settings, backend_choice)
+    backend = choose_backend(settings, backend_choice, output.parent)
     with ExitStack() as stack:
         open_grey: OpenTrack = partial(DecodedTrack, request=settings.frames, threads=threads)
         if frames:
@@ -41,15 +42,15 @@ def flow_shard(
             return FlowTrack(open_grey(video), backend, settings.median, threads)
 
         producer = {"flow_backend": backend}
-        store_tracks(videos, open_flow, "flow", settings, producer, output, key, old)
+        store_tracks(videos, open_flow, "flow", settings, producer, output, key, donors)
 
 
-def choose_backend(settings: FlowSettings, choice: Path) -> str:
+def choose_backend(settings: FlowSettings, choice: Path, shards: Path) -> str:
     resolve = partial(resolve_backend, settings.backend, settings.median)
     if settings.backend != "auto":
         return resolve()
     return choose_once(
-        choice, "flow backend", resolve, lambda b: backend_problem(b, settings.median)
+        choice, shards, "flow backend", resolve, lambda b: backend_problem(b, settings.median)
     )
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 import av
 
 from posvc.datasets.clips import Video
+from posvc.extraction.planned import check_unchanged
 from posvc.extraction.tracks import DecodedTrack, OpenTrack, clip_ids
 from posvc.files import digest
 from posvc.progress import ProgressBar
 from posvc.settings.video import FrameRequest
 from posvc.store.frames import write_frames
 from posvc.store.hdf5 import Header, Kind
-from posvc.store.parts import resumable
+from posvc.store.parts import NO_DONORS, Donors, resumable
 from posvc.video.limits import BadVideo
 
 
@@ -23,12 +24,12 @@ def decode_shard(
     output: Path,
     key: str,
     threads: int,
-    old: Path | None = None,
+    donors: Donors = NO_DONORS,
 ) -> None:
-    """`key` sums up the settings and the code. `old` is a folder with the shard's last version."""
+    """`key` sums up the settings and the code."""
     open_track = partial(DecodedTrack, request=request, threads=threads)
     producer = {"decoder": f"PyAV {av.__version__}"}
-    store_tracks(videos, open_track, "frames", request, producer, output, key, old)
+    store_tracks(videos, open_track, "frames", request, producer, output, key, donors)
 
 
 def store_tracks(
@@ -39,12 +40,18 @@ def store_tracks(
     producer: Mapping[str, str],
     output: Path,
     key: str,
-    old: Path | None,
+    donors: Donors,
 ) -> None:
     """Store each video's whole track, and record the videos that fail."""
     failures: dict[str, str] = {}
-    keys = {v.id: digest([key, producer, v.content, v.folder_fps, v.segments]) for v in videos}
-    with resumable(keys, [output], old) as parts:
+    backend = producer.get("flow_backend")
+    keys = {
+        v.id: digest(
+            [key, backend, v.content, v.folder_fps, [(s.start, s.end) for s in v.segments]]
+        )
+        for v in videos
+    }
+    with resumable(keys, producer, [output], donors) as parts:
         waiting = [video for video in videos if video.id not in parts]
         done = len(videos) - len(waiting)
         for video in ProgressBar(waiting, kind, len(videos), initial=done, unit="video"):
@@ -53,7 +60,9 @@ def store_tracks(
                 with parts.create(video.id) as part:
                     frames = track.read(range(track.length))
                     write_frames(part.create_group(kind), frames, track.seconds)
+                    check_unchanged(video)
             except BadVideo as error:
+                check_unchanged(video)
                 failures.update(dict.fromkeys(clip_ids([video]), str(error)))
         finished = [video.id for video in videos if video.id in parts]
         parts.gather(finished, Header(kind, settings, producer, failures), output)

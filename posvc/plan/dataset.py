@@ -1,202 +1,258 @@
-"""The selected datasets, with the names of their shards, feature sets and training runs."""
+"""The identities of a dataset's shards, tags and training runs, and of the views that they read."""
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from posvc.datasets.clips import Clip, Video
+from posvc.datasets.clips import DRAWN, Clip, Video
 from posvc.datasets.contents import Contents, read_contents
 from posvc.files import digest
 from posvc.models.folder.finished import open_model
-from posvc.plan.fingerprints import Fingerprints, settings_digest, sources_of
+from posvc.models.folder.layout import HISTORY, RECIPE, VOCABULARY, WEIGHTS
+from posvc.models.folder.manifest import files_of_model
+from posvc.plan.fingerprints import fingerprint, outline
+from posvc.plan.results import Result, portable, settings_digest
+from posvc.plan.versions import Versions, script
+from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
-from posvc.settings.experiments import Experiment, Predictions, StageSettings
-from posvc.settings.load import Study, load_config, load_studies, workflow_folder
-from posvc.settings.parse import pick
+from posvc.settings.experiments import Experiment, StageSettings
+from posvc.settings.load import Study, load_studies
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
+from posvc.store.digests import Digests
+from posvc.store.record import RECORD
 
-Wildcards = Any  # Snakemake's: each is an attribute, and a string
-Jobs = list[dict[str, Any]]  # the wildcards of other jobs, where they differ from the asking one's
-
-
-class Plan:
-    """`rules` is Snakemake's, which knows every path. A dataset is read when it is asked about."""
-
-    def __init__(self, config: Mapping[str, Any], rules: Any, fingerprints: Fingerprints) -> None:
-        self.config, self.rules, self.fingerprints = load_config(config), rules, fingerprints
-        self.scripts = workflow_folder() / "workflow_scripts"
-        studies = load_studies(self.config, open_model)
-        self.datasets = {study.name: Dataset(self, study) for study in studies}
-
-    def __call__(self, wildcards: Wildcards) -> "Dataset":
-        return pick(self.datasets, wildcards.dataset, "dataset", "the selection (dataset=...)")
-
-    @cached_property
-    def downloads(self) -> dict[str, FeatureRecipe | TaggerSettings]:
-        found: dict[str, Any] = {}
-        for dataset in self.datasets.values():
-            wanted: list[Any] = [*dataset.study.recipes, *dataset.study.taggers]
-            found |= {job["download"]: each for each in wanted for job in dataset.download(each)}
-        return found
-
-    def outputs(self, rule: str, job: Wildcards = None, **other: object) -> dict[str, Path]:
-        """Of the job of `rule` that has the wildcards of `job`, but for the `other` ones."""
-        wildcards = {**dict(job.items() if job else ()), **other}
-        patterns = getattr(self.rules, rule).output.items()
-        return {name: Path(str(pattern).format_map(wildcards)) for name, pattern in patterns}
-
-
-@dataclass(frozen=True)
-class TrainingRun:
-    """It is named by its settings, so experiments that share a stage train it once."""
-
-    name: str
-    stage: StageSettings
-    start: "TrainingRun | None"
-    experiment: Experiment  # one of those that share it
+Made = FrameRequest | FlowSettings | FeatureRecipe
 
 
 class Dataset:
-    def __init__(self, plan: Plan, study: Study) -> None:
-        self.plan, self.study, self.name, self.settings = plan, study, study.name, study.settings
-        self.is_demo = study.settings.format == "demo"
-        self._code: dict[str, str] = {}
-        self.captions_digest, self.footage = cache(self._digest_captions), cache(self._footage)
+    """Each method that gives a Result gives the same one for the same question."""
 
-    @cached_property
-    def folder(self) -> Path:
-        return self.plan.outputs("scoreboard", dataset=self.name)["scores"].parent
+    def __init__(self, study: Study, root: Path, digests: Digests, versions: Versions) -> None:
+        self.study, self.name, self.settings = study, study.name, study.settings
+        self.folder, self.digests, self.versions = root / study.name, digests, versions
+        self.is_demo = study.settings.format == "demo"
+        self.results: dict[tuple[str, ...], Result] = {}
+        for name in "footage shard index corpus tags vocabulary demo variant code".split():  # noqa: SIM905
+            setattr(self, name, cache(getattr(self, name)))
 
     @cached_property
     def contents(self) -> Contents:
         return read_contents(self.name, self.settings, self.study.recipes, self.study.needed_splits)
 
+    @cached_property
+    def keep(self) -> str:
+        return self.settings.keep
+
     def clips(self, *splits: str) -> list[Clip]:
         return [clip for clip in self.contents.clips if clip.split in splits]
 
-    def scored_splits(self, name: str) -> list[str]:
-        """Of one experiment. A dataset that trains nothing may lack a split, and so may a file."""
-        experiment, held = self.study.experiments[name], self._splits_with_clips
-        splits = experiment.files if isinstance(experiment, Predictions) else self.settings.splits
-        return [split for split in dict.fromkeys(splits) if split in held]
-
     @cached_property
-    def _splits_with_clips(self) -> set[str]:
-        return {clip.split for clip in self.contents.clips}
-
-    def _digest_captions(self, split: str) -> str:
-        return digest([(c.id, c.video, c.start, c.end, c.captions) for c in self.clips(split)])
-
-    @cached_property
-    def shards(self) -> dict[str, list[Video]]:
+    def slots(self) -> dict[str, list[Video]]:
         """A video's shard depends on its id alone, so adding one disturbs no other shard."""
-        shards, count = defaultdict(list), self.settings.shards
+        slots, count = defaultdict(list), self.settings.shards
         for video in self.contents.videos:
-            shards[f"{zlib.crc32(video.id.encode()) % count:03}-of-{count:03}"].append(video)
-        return dict(sorted(shards.items()))
-
-    def _footage(self, shard: str, read: bool) -> tuple[list[Video], str]:
-        """A shard's videos, with their contents if they are `read`, and one digest of them all."""
-        videos = pick(self.shards, shard, "shard")
-        videos = self.with_content(videos) if read else videos
-        return videos, digest([(v.id, v.content, v.folder_fps, repr(v.segments)) for v in videos])
+            slots[f"{zlib.crc32(video.id.encode()) % count:03}-of-{count:03}"].append(video)
+        return dict(sorted(slots.items()))
 
     def with_content(self, videos: Iterable[Video]) -> list[Video]:
         if self.is_demo:  # Its files may not exist yet, so their recipe counts.
-            recipe = digest([self.settings.clips, self.code("render_demo")])
-            folder = self.folder / "videos"
-            return [replace(v, path=folder / f"{v.id}.mp4", content=recipe) for v in videos]
-        content = self.plan.fingerprints.content
-        return [replace(v, content=content(v.path)) if v.path else v for v in videos]
+            content, folder = DRAWN + self.demo()[0].identity, self.folder / "videos"
+            return [replace(v, path=folder / f"{v.id}.mp4", content=content) for v in videos]
+        return [replace(v, content=self.digests.content(v.path)) if v.path else v for v in videos]
+
+    def footage(self, slot: str, read: bool) -> tuple[list[Video], str]:
+        videos = self.with_content(self.slots[slot]) if read else self.slots[slot]
+        return videos, footage_digest(videos)
+
+    def variant(self, made: Made) -> str:
+        """The folder of a kind of frames, flow or features: readable, then a digest."""
+        if isinstance(made, FlowSettings):
+            return f"tvl1-{made.fps:g}fps-{made.short_side}px-{settings_digest(made, 8)}"
+        if isinstance(made, FrameRequest):
+            amount = f"{made.fps:g}fps" if made.fps else f"{made.count}stills"
+            return f"{made.colour}-{amount}-{made.short_side}px-{settings_digest(made, 8)}"
+        files = self.backbone_files(made) if made.frames else None
+        if weights := made.backbone.weights_path:  # They may move, but model folders name them.
+            made = replace(made, backbone=replace(made.backbone, weights=weights.name))
+        return f"{made.name}-{settings_digest([made, files], 8)}"
 
     def backbone_files(self, recipe: FeatureRecipe) -> list[str]:
         own = [*recipe.backbone.local_files, *filter(None, [recipe.backbone.path])]
-        return list(map(self.plan.fingerprints.content, own))
+        return list(map(self.digests.content, own))
 
-    def tagger_identity(self, tagger: TaggerSettings) -> list[str | None]:
+    def tagger(self, tagger: TaggerSettings) -> list[str | None]:
         """A local model counts by its content, wherever it lies."""
         path = tagger.local_path
-        return [tagger.type, self.plan.fingerprints.content(path) if path else tagger.model]
+        return [tagger.type, self.digests.content(path) if path else tagger.model]
 
-    def download(self, needed: FeatureRecipe | TaggerSettings) -> Jobs:
-        """The wildcards of the job that fetches weights or a tagger's model, if any is needed."""
-        if isinstance(needed, TaggerSettings):
-            name = f"{needed.type}-{settings_digest(self.tagger_identity(needed))}"
-            return [] if needed.type == "textblob" else [{"download": name}]
-        name = f"{needed.name}-{settings_digest([needed.backbone, self.backbone_files(needed)])}"
-        return [{"download": name}] if needed.frames else []
+    def model_folder(self, experiment: Experiment) -> list[str]:
+        """The folder that it starts from, or is, counts by the content of its runs."""
+        runs = experiment.source.runs if experiment.source else ()
+        return [self.digests.content(file) for run in runs for file in files_of_model(run)]
 
-    @cached_property
-    def variants(self) -> dict[FeatureRecipe | FlowSettings | FrameRequest, str]:
-        """The folder of each kind of frames, flow and features: readable, then a digest."""
-        names: dict[FeatureRecipe | FlowSettings | FrameRequest, str] = {}
-        for recipe in self.study.recipes:
-            # Imported features are known by their name: correcting their file replaces them.
-            files = self.backbone_files(recipe) if recipe.frames else None
-            names[recipe] = f"{recipe.name}-{settings_digest([recipe, files])}"
-            if frames := recipe.frames:
-                amount = f"{frames.fps:g}fps" if frames.fps else f"{frames.count}stills"
-                readable = f"{frames.colour}-{amount}-{frames.short_side}px"
-                names[frames] = f"{readable}-{settings_digest(frames)}"
-            if flow := recipe.flow:
-                names[flow] = f"tvl1-{flow.fps:g}fps-{flow.short_side}px-{settings_digest(flow)}"
-        return names
+    def demo(self) -> list[Result]:
+        job = {"source": self.settings.source}
+        return [self.view("render_demo", job, [], job, ["render_demo"])] if self.is_demo else []
 
-    def variant(self, name: str) -> Any:
-        named = {folder: settings for settings, folder in self.variants.items()}
-        return pick(named, name, "folder", f"the work selected for {self.name}")
-
-    def features_of(self, experiment: Experiment) -> Jobs:
-        return [{"variant": self.variants[recipe]} for recipe in experiment.features]
-
-    def source_digest(self, experiment: Experiment) -> str | None:
-        """The model folder that it starts from, or is, counts by its content."""
-        return (
-            self.plan.fingerprints.content(experiment.source.folder) if experiment.source else None
+    def shard(self, made: Made, slot: str) -> Result:
+        """Its `key` sums up all that decides a clip's values, but for the clip itself."""
+        source, variant = (
+            getattr(made, "flow", None) or getattr(made, "frames", None),
+            self.variant(made),
+        )
+        needs, units, own = [self.shard(source, slot)] if source else self.demo(), [], []
+        rule, store = ("compute_flow", "flow") if source else ("decode", "frames")
+        if isinstance(made, FeatureRecipe):
+            rule, store, needs = "extract", "features", needs if source else []
+            units, own = [f"backbone-{made.backbone.type}"], self.backbone_files(made)
+        versions = self._versions([rule, *units], needs)
+        videos, footage = self.footage(slot, rule != "extract" or bool(source))
+        key = digest([variant, own, {**versions, "render_demo": None}])
+        name = f"{slot}-{digest([key, footage])}"
+        kinds = ("sequences", "maps") if rule == "extract" else ("shard",)
+        files = [self.folder / store / variant / f"{kind}-{name}.h5" for kind in kinds]
+        job: dict[str, Any] = {
+            "videos": videos,
+            "made": made,
+            "key": key,
+            "slot": slot,
+            "backbone_files": own,
+        }
+        flow = made.flow if isinstance(made, FeatureRecipe) else None
+        job["backend_choice"] = (
+            self.folder / "flow" / (self.variant(flow) if flow else "") / "backend.json"
+        )
+        return self._add(
+            rule, {"variant": variant, "shard": name}, key, needs, versions, job, files
         )
 
-    def last_run(self, experiment: Experiment) -> TrainingRun:
-        run, features = None, [self.variants[recipe] for recipe in experiment.features]
-        source = self.source_digest(experiment)
-        for stage in experiment.stages:
-            identity = [[stage.model, stage.training, features], run.name if run else source]
-            name = f"{experiment.family}-{settings_digest(identity)}"
-            run = TrainingRun(name, stage, run, experiment)
-        assert run
-        return run
+    def index(self, recipe: FeatureRecipe) -> Result:
+        """Its identity is of the kind of features. Whoever reads them adds the clips to that."""
+        shards = [self.shard(recipe, slot) for slot in self.slots]
+        shown = {"shards": digest([each.wildcards["shard"] for each in shards])}
+        job = {"recipe": recipe, "skip_bad": self.settings.bad_videos == "skip"}
+        index = self.view("index_features", shown | job, shards, job, variant=self.variant(recipe))
+        index.identity = shards[0].identity
+        return index
+
+    def corpus(self, split: str) -> Result:
+        """The references of one split, or for "" the captions that training reads."""
+        clips = self.clips(*[split] if split else ["train", "val"])
+        captions = digest([(c.id, c.video, c.split, c.start, c.end, c.captions) for c in clips])
+        where: dict[str, Any]
+        rule, where = ("references", {"split": split}) if split else ("corpus", {})
+        return self.view(rule, {"captions": captions}, [], {"clips": clips}, code="corpus", **where)
+
+    def tags(self, split: str) -> Result:
+        corpus, tagger = self.corpus(split), self.settings.text.tagger
+        versions, rule = self._versions(["tag"], []), "tag_references" if split else "tag"
+        name = digest([corpus.identity, self.tagger(tagger), versions])
+        file = self.folder / "text" / split / f"tagged-{name}.json"
+        where = {**corpus.wildcards, "text": name}
+        return self._add(rule, where, name, [corpus], versions, {"tagger": tagger}, [file])
+
+    def vocabulary(self) -> Result:
+        job = {"min_count": self.settings.text.min_count}
+        return self.view("vocabulary", job, [self.corpus(""), self.tags("")], job, ["vocabulary"])
+
+    def run(self, experiment: Experiment, stages: Sequence[StageSettings], seed: int) -> Result:
+        """The last of `stages`. Experiments that begin alike share their first runs."""
+        stage, own = stages[-1], experiment.family_file
+        needs = [
+            *map(self.index, experiment.features),
+            self.corpus(""),
+            self.tags(""),
+            self.vocabulary(),
+        ]
+        needs += [self.run(experiment, stages[:-1], seed)] if stages[1:] else []
+        versions = self._versions(["train", *[f"family-{experiment.family}"] * (not own)], needs)
+        settings = [stage.model.untrained() or stage, self.settings.text.max_words]
+        code = own and self.digests.cached(outline, own)[0]  # counts even with track_code off
+        reads = self._training_footage if any(r.frames for r in experiment.features) else None
+        given = [settings, code, reads, self.model_folder(experiment), versions]
+        name = f"{experiment.family}-{settings_digest([given, [n.identity for n in needs]])}"
+        folder = self.folder / "runs" / stage.name / name / f"seed-{seed}"
+        # The model's settings go as data, since their class may be in a user's file.
+        job: dict[str, Any] = {
+            "stage": stage.name,
+            "model": asdict(stage.model),
+            "training": stage.training,
+        }
+        job |= {"family": experiment.family_code, "max_words": self.settings.text.max_words}
+        job |= {"start_from": experiment.source and experiment.source.folder}
+        where, files = (
+            {"run": name, "seed": seed},
+            [folder / file for file in (WEIGHTS, VOCABULARY, RECIPE, HISTORY)],
+        )
+        return self._add(f"train_{stage.name}", where, name, needs, versions, job, files)
+
+    def members(self, name: str, seed: int) -> list[Result]:
+        """The last runs of one seed of an experiment: one, or those of an ensemble."""
+        experiment = self.study.models[name]
+        seeds = range(seed * experiment.members, (seed + 1) * experiment.members)
+        return [self.run(experiment, experiment.stages, s) for s in seeds if experiment.stages]
 
     @cached_property
-    def runs(self) -> dict[str, TrainingRun]:
-        """By their folders under runs/, such as xe/gfn-0123abcd."""
-        found = {}
-        for experiment in self.study.trained.values():
-            run: TrainingRun | None = self.last_run(experiment)
-            while run:
-                found[f"{run.stage.name}/{run.name}"], run = run, run.start
-        return found
+    def stored(self) -> list[Result]:
+        """Every stored result that the selection is made from."""
+        study, seen = self.study, set[Result]()
+        last = [
+            run for name in study.models for s in study.seeds(name) for run in self.members(name, s)
+        ]
+        last += [
+            *map(self.index, study.recipes),
+            self.vocabulary(),
+            *map(self.tags, ["val", "test"]),
+        ]
+        return [each for result in last for each in result.with_needs(seen) if each.files]
 
-    def code(
-        self, script: str, kind: str = "", also: Iterable[Path] = (), without: Iterable[str] = ()
-    ) -> dict[str, str]:
-        """The fingerprint of a script, with `also` the code of one `kind` of model or backbone.
+    def view(
+        self, rule: str, settings: dict[str, Any], needs: Sequence[Result], job: dict[str, Any],
+        units: Sequence[str] = (), code: str = "", also: Sequence[Path] = (), **where: object
+    ) -> Result:  # fmt: skip
+        """Any edit to the script `code`, or to `also`, remakes it, but no stored result."""
+        versions, settings = self._versions(units, needs), portable(settings)
+        identity = digest([settings, versions, [need.identity for need in needs]])
+        view = self._add(rule, where, identity, needs, versions, job, [])
+        behind = [identity, self.code(code or rule, *also), [(n.shows, n.wildcards) for n in needs]]
+        view.shows = settings | {"identity": digest(behind)}
+        return view
 
-        With `track_code` off, the one that the last such job recorded stands in for it.
-        """
-        name = f"{script} {kind}".strip()
-        if name not in self._code:
-            recorded = self.folder / ".stamps" / "code" / name
-            if not self.plan.config.track_code and recorded.exists():
-                self._code[name] = recorded.read_text()
-            else:
-                source = self.plan.scripts / f"{script}.py"
-                self._code[name] = self.plan.fingerprints.code([source, *also], without)
-        return {name: self._code[name]}
+    def code(self, name: str, *also: Path) -> str:
+        return fingerprint(self.digests, [script(name), *also])
 
-    def family_code(self, script: str, experiment: Experiment) -> dict[str, str]:
-        own = experiment.family_file
-        sources = [own] if own else sources_of(experiment.family_code)
-        return self.code(script, experiment.family, sources)
+    @cached_property
+    def _training_footage(self) -> str:
+        """So that a change to a test video trains nothing."""
+        return footage_digest(
+            self.with_content(self.contents.videos_of(self.clips("train", "val")))
+        )
+
+    def _versions(self, units: Iterable[str], needs: Iterable[Result]) -> dict[str, str]:
+        inherited = {unit: version for need in needs for unit, version in need.versions.items()}
+        return inherited | {unit: self.versions.of(unit) for unit in units}
+
+    def _add(
+        self, rule: str, where: dict[str, Any], identity: str, needs: Sequence[Result], *rest: Any
+    ) -> Result:
+        where = {"dataset": self.name, **where}
+        result = Result(rule, where, identity, tuple(needs), *rest)
+        return self.results.setdefault(key_of(rule, where), result)
+
+
+def load_datasets(config: Config, root: Path, digests: Digests) -> dict[str, Dataset]:
+    """The selected ones. Each is read when it is first asked about."""
+    versions = Versions(digests, root / RECORD, config.track_code)
+    return {s.name: Dataset(s, root, digests, versions) for s in load_studies(config, open_model)}
+
+
+def key_of(rule: str, wildcards: Any) -> tuple[str, ...]:
+    return rule, *(f"{name}={value}" for name, value in sorted(wildcards.items()))
+
+
+def footage_digest(videos: Iterable[Video]) -> str:
+    return digest([(v.id, v.content, v.folder_fps, repr(v.segments)) for v in videos])

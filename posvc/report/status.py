@@ -20,6 +20,7 @@ SILENT_SECONDS = 60  # after which a run that has not ended must have been kille
 # In the order of the pipeline. Other rules, such as a user's, follow under their own names.
 STAGES = {
     "fetch": "download",
+    "adopt": "link stored work",
     "render_demo": "draw the demo",
     "decode": "decode",
     "compute_flow": "flow",

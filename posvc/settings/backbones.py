@@ -53,6 +53,7 @@ _TYPES = {
         "posvc.extraction.imported", ("path",), ("channels", "array"), reads="features"
     ),
 }
+BACKBONE_MODULES = {name: kind.module for name, kind in _TYPES.items()}
 if TYPE_CHECKING:
     BackboneType = str
 else:

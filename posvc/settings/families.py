@@ -34,6 +34,10 @@ class ModelSettings(Settings):
         """These settings with all that a POS stage ignores made equal, or None without one."""
         return None
 
+    def untrained(self) -> Self | None:
+        """If it learns nothing, these settings with all that only training reads made equal."""
+        return None
+
     def check_streams(self, count: int) -> None:
         """Raise a PosvcError if the model cannot read so many feature streams."""
 

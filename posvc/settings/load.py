@@ -27,7 +27,6 @@ from posvc.settings.video import FeatureRecipe
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
 LONGEST_NAME = 150
-FIRST_RELEASE_CODE = Path("results/.posvc/code.json")  # only release 0.1 writes it
 
 
 @dataclass(frozen=True)

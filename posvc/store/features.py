@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from posvc.errors import PosvcError
-from posvc.files import hash_file, read_versioned, to_json, write_versioned
+from posvc.files import read_versioned, to_json, write_versioned
 from posvc.store import hdf5
 from posvc.store.hdf5 import Header, Kind
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 OPEN_FILES = 128  # per feature set, so that several stay under the usual limit of 1,024
 Shapes = dict[str, tuple[int, ...]]
 
@@ -81,8 +81,6 @@ def write_index(
                 "sequences": os.path.relpath(sequence_path, output.parent),
                 "maps": os.path.relpath(map_path, output.parent),
                 "clips": list(shapes),
-                # Readers watch only the index, so it must change whenever a value does.
-                "digests": [hash_file(sequence_path), hash_file(map_path)],
             }
         )
     content = {

@@ -7,13 +7,14 @@ smaller than HDF5's own filters, and several times faster.
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import h5py
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from posvc.errors import PosvcError
+from posvc.errors import Damaged
 
 Frame = NDArray[np.uint8]
 CHUNK_BYTES = 2**16
@@ -51,9 +52,7 @@ class StoredFrames:
             try:
                 steps = np.frombuffer(decompressor.decompress(packed), np.uint8)
             except zstandard.ZstdError as error:
-                raise PosvcError(
-                    f"{self._data.file.filename} is damaged ({error}). Delete it and run again."
-                ) from error
+                raise Damaged(Path(self._data.file.filename), error) from error
             frame = steps.reshape(self._shape).copy()
             for above, row in pairwise(frame):  # several times faster than np.cumsum down columns
                 row += above

@@ -15,7 +15,7 @@ from posvc.errors import PosvcError
 from posvc.files import atomic, check_format, to_json
 from posvc.store.full_disk import deferring_errors
 
-VERSION = 1
+VERSION = 2
 Kind = Literal["frames", "flow", "sequences", "maps"]
 
 

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from posvc.errors import PosvcError
+from posvc.errors import Damaged, PosvcError
 from posvc.files import atomic, check_format, to_json
 from posvc.training.history import Point, Progress
 
@@ -67,11 +67,7 @@ class Checkpoint:
                 torch.set_rng_state(file.get_tensor("random/cpu").clone())
                 if self.device.type == "cuda" and "random/cuda" in file.keys():  # noqa: SIM118
                     torch.cuda.set_rng_state(file.get_tensor("random/cuda").clone())
-        except SafetensorError:
-            return Progress()  # It was cut short, which shows before any tensor is read.
-        except (KeyError, TypeError) as error:
-            raise PosvcError(
-                f"The checkpoint {self.path} is damaged ({error}). Delete it to start afresh."
-            ) from error
+        except (SafetensorError, ValueError, KeyError, TypeError) as error:
+            raise Damaged(self.path, error) from error
         points = [Point(*point) for point in run["progress"]["points"]]
         return Progress(**{**run["progress"], "points": points})

@@ -34,6 +34,7 @@ set-threads:
 
 # As in profiles/default, for when this profile takes its place.
 logger: [posvc]
-rerun-incomplete: true
+rerun-triggers: [mtime, params]
+ignore-incomplete: true
 nolock: true
 scheduler: greedy

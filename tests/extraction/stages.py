@@ -11,6 +11,7 @@ from posvc.extraction.index import index_features
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.store.features import FeatureSet
+from posvc.store.parts import NO_DONORS
 
 FLOW = FlowSettings("auto", median=False, fps=10, short_side=32)
 
@@ -40,17 +41,17 @@ def recipe_for(inputs, steps=4):
     return FeatureRecipe(inputs, backbone, steps, 2, "auto", frames, flow)
 
 
-def make_shard(folder, videos, recipe, keep="all", key="key", old=None):
+def make_shard(folder, videos, recipe, keep="all", key="key", donors=NO_DONORS):
     """`keep` is all, flow or features, as in the config."""
     source, choices = None, (folder / "backend.json", folder / "precision.json")
     if keep == "all":
         source = folder / "frames.h5"
-        decode_shard(videos, recipe.frames, source, key, 1, old)
+        decode_shard(videos, recipe.frames, source, key, 1, donors)
     if recipe.flow and keep != "features":
-        flow_shard(videos, recipe.flow, source, folder / "flow.h5", choices[0], key, 1, old)
+        flow_shard(videos, recipe.flow, source, folder / "flow.h5", choices[0], key, 1, donors)
         source = folder / "flow.h5"
     outputs = folder / "sequences.h5", folder / "maps.h5"
-    feature_shard(videos, recipe, source, *outputs, *choices, key, 1, old)
+    feature_shard(videos, recipe, source, *outputs, *choices, key, 1, donors)
     return outputs
 
 

@@ -13,9 +13,12 @@ import h5py
 import numpy as np
 import pytest
 
+from posvc.datasets.clips import Segment
 from posvc.errors import PosvcError
 from posvc.extraction import tracks
 from posvc.extraction.frames import decode_shard
+from posvc.files import hash_file
+from posvc.store.parts import Donors
 from tests.extraction.stages import make_shard, recipe_for
 from tests.video.films import cards, encode, sliding, whole
 
@@ -145,30 +148,59 @@ def test_changed_settings_resume_nothing(tmp_path, videos, opened):
     assert not leftovers(tmp_path)
 
 
+def planned(videos):
+    return [replace(video, content=hash_file(video.path)) for video in videos]
+
+
 @pytest.mark.parametrize("stage", STAGES)
 def test_only_new_and_replaced_videos_are_computed(tmp_path, videos, opened, stage):
     inputs, keep = STAGES[stage]
     recipe, old = recipe_for(inputs), tmp_path / "old"
-    make_shard(old, videos[:3], recipe, keep)
-    replaced = replace(videos[1], path=videos[0].path, content="other")
-    now = [videos[0], replaced, videos[3]]
+    make_shard(old, planned(videos[:2]), recipe, keep)
+    renamed = replace(videos[1], id="new name", segments=(Segment("new name"),))
+    now = planned([replace(videos[0], path=videos[3].path), renamed])
     opened.clear()
-    make_shard(tmp_path / "new", now, recipe, keep, old=old)
-    assert opened == ["0", "3"]  # the replaced one now has the file of video 0
+    make_shard(tmp_path / "new", now, recipe, keep, donors=Donors([old]))
+    assert opened == ["3"]
     make_shard(tmp_path / "afresh", now, recipe, keep)
     np.testing.assert_equal(*(contents(tmp_path / f / f"{stage}.h5") for f in ("new", "afresh")))
 
 
-@pytest.mark.parametrize("reason", ["forced", "other settings", "damaged"])
-def test_the_old_shard_is_not_trusted_blindly(tmp_path, videos, opened, reason):
-    request, old = recipe_for("video").frames, tmp_path / "old"
-    decode_shard(videos[:2], request, tmp_path / "frames.h5", "key", 1)
-    old.mkdir()
-    shutil.move(tmp_path / "frames.h5", old)
+@pytest.mark.parametrize("reason", ["other settings", "damaged"])
+def test_another_shard_is_not_trusted_blindly(tmp_path, videos, opened, reason):
+    request, old = recipe_for("video").frames, tmp_path / "shard-old.h5"
+    decode_shard(planned(videos[:1]), request, old, "key", 1)
     if reason == "damaged":
-        (old / "frames.h5").write_bytes((old / "frames.h5").read_bytes()[:2000])
-    now = videos[:2] if reason == "forced" else videos[:1]
-    opened.clear()
+        old.write_bytes(old.read_bytes()[:2000])
     key = "other" if reason == "other settings" else "key"
-    decode_shard(now, request, tmp_path / "frames.h5", key, 1, old)
-    assert opened == [video.path.stem for video in now]
+    decode_shard(
+        planned(videos[:1]), request, tmp_path / "shard-new.h5", key, 1, Donors([tmp_path])
+    )
+    assert opened == ["0", "0"]
+    assert old.exists()
+
+
+def test_a_shard_replaces_only_a_predecessor_all_of_whose_clips_it_holds(tmp_path, videos, opened):
+    def decode(name, chosen):
+        donors = Donors([tmp_path / "mine", tmp_path / "theirs"])
+        output = tmp_path / f"{name}.h5"
+        decode_shard(planned(chosen), recipe_for("video").frames, output, "key", 1, donors)
+        return {str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*.h5")}
+
+    decode("theirs/shard-a", videos[:1])
+    decode("mine/shard-a", videos[:1])
+    assert decode("mine/shard-b", videos[:2]) == {"theirs/shard-a.h5", "mine/shard-b.h5"}
+    assert "mine/shard-b.h5" in decode("mine/shard-c", videos[1:2])
+    assert opened == ["0", "1"]
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("becomes", ["another video", "junk"])
+def test_a_video_that_changed_since_the_plan_is_not_stored(tmp_path, videos, stage, becomes):
+    inputs, keep = STAGES[stage]
+    path = Path(shutil.copy(videos[0].path, tmp_path))
+    video = planned([replace(videos[0], path=path)])
+    path.write_bytes(videos[1].path.read_bytes() if becomes == "another video" else b"junk")
+    with pytest.raises(PosvcError, match=r"0\.mp4 has changed since this run was planned"):
+        make_shard(tmp_path / "out", video, recipe_for(inputs), keep)
+    assert not list(tmp_path.rglob("*.h5"))

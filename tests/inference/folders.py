@@ -38,7 +38,7 @@ def make_folder(folder, settings=SA_LSTM, streams=None, members=1, backbones=Non
     model = family.build(settings, [each.width for each in streams], len(vocabulary))
     recipe = ModelRecipe(asdict(settings), "xe", 0, 8, streams, None, bool(file))
     save_model(run, model.state_dict(), vocabulary, recipe, file and Path(file).read_bytes())
-    publish([list(run.iterdir())] * members, SearchSettings(2, 4), backbones or {}, folder)
+    publish([run] * members, SearchSettings(2, 4), backbones or {}, folder)
     return folder
 
 

@@ -78,7 +78,7 @@ def test_every_plain_file_of_a_run_is_published_and_exported(tmp_path):
     (run / "more.json").write_text("kept")
     (run / ".half-written.tmp").touch()
     (run / "tensorboard").mkdir()
-    publish([[run / "model.safetensors"]] * 2, SearchSettings(2, 4), {}, model)
+    publish([run] * 2, SearchSettings(2, 4), {}, model)
     export(model, tmp_path / "out", False, False, write_card)
     names = sorted(file.name for file in (tmp_path / "out/member-1").iterdir())
     assert names == ["model.safetensors", "more.json", "recipe.json", "vocabulary.json"]

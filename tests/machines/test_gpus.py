@@ -148,7 +148,9 @@ def test_a_backbone_stays_off_a_card_that_torch_has_no_code_for(machine):
 def test_auto_is_not_chosen_until_the_gpu_works(machine, tmp_path):
     def choose():
         path = tmp_path / "backend.json"
-        return choose_once(path, "backend", lambda: resolve_backend("auto", False), lambda _: None)
+        return choose_once(
+            path, path.parent, "backend", lambda: resolve_backend("auto", False), lambda _: None
+        )
 
     machine((12, 4), A100)
     with pytest.raises(PosvcError, match="use_gpu=false"):

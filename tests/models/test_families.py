@@ -112,7 +112,7 @@ def test_the_folder_brings_the_family_and_runs_it_only_on_trust(config, tmp_path
     file, ran = Path(config["families"]["mean-pool"]), tmp_path / "ran"
     settings = load_family(str(file)).read_settings({"type": "mean-pool", "hidden_size": 4})
     run = make_toy(tmp_path / "toy").train(tmp_path / "xe", settings, "xe", code=str(file))
-    publish([[path for path in run.iterdir() if path.suffix != ".py"]], SEARCH, {}, tmp_path / "m")
+    publish([run], SEARCH, {}, tmp_path / "m")
     file.unlink()
     shutil.rmtree(run)
     with (tmp_path / "m" / "family.py").open("a") as bundled:

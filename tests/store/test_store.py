@@ -68,7 +68,7 @@ def test_a_feature_file_explains_itself_to_plain_h5py(tmp_path):
             "video1": ((1, 3), np.float32),
             "-x_1": ((2, 3), np.float32),
         }
-        assert (file.attrs["format"], file.attrs["version"]) == ("posvc-sequences", 1)
+        assert (file.attrs["format"], file.attrs["version"]) == ("posvc-sequences", 2)
         assert json.loads(file.attrs["settings"])["count"] == 2
         assert json.loads(file.attrs["producer"]) == {"precision": "float32"}
 
@@ -99,7 +99,7 @@ def test_foreign_newer_and_cut_files_are_refused(tmp_path):
     with h5py.File(path, "r+") as file:
         with pytest.raises(PosvcError, match="not a posvc flow file"):
             hdf5.read_header(file, "flow")
-        file.attrs["version"] = 2
+        file.attrs["version"] = 3
         with pytest.raises(PosvcError, match="Upgrade posvc"):
             hdf5.read_header(file, "maps")
     path.write_bytes(path.read_bytes()[:-20])

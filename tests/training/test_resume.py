@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 import torch
 
-from posvc.errors import PosvcError
+from posvc.errors import Damaged, PosvcError
 from posvc.models.folder.trained import read_weights
 from posvc.settings.training import ScheduledSampling
 from posvc.training import checkpoint
@@ -76,11 +76,12 @@ def test_a_checkpoint_under_another_key_is_not_resumed(toy, tmp_path):
     assert_same_run(changed, toy.train(tmp_path / "fresh", ASGN, "pos"))
 
 
-def test_a_truncated_checkpoint_starts_the_stage_afresh(toy, tmp_path):
+def test_a_truncated_checkpoint_is_named_and_not_passed_over(toy, tmp_path):
     path = killed_run(toy, tmp_path / "pos")
     path.write_bytes(path.read_bytes()[:-100])
-    again = toy.train(tmp_path / "pos", ASGN, "pos")
-    assert_same_run(again, toy.train(tmp_path / "fresh", ASGN, "pos"))
+    with pytest.raises(Damaged, match=r"checkpoint\.safetensors is damaged") as raised:
+        toy.train(tmp_path / "pos", ASGN, "pos")
+    assert raised.value.path == path
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(toy, tmp_path):

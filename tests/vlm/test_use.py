@@ -53,8 +53,7 @@ def trained(toy, tmp_path_factory):
 
 
 def published(runs, backbone, folder):
-    files = [[file for file in each.iterdir() if file.is_file()] for each in runs]
-    publish(files, SEARCH, {"tower": backbone}, folder)
+    publish(runs, SEARCH, {"tower": backbone}, folder)
     return folder
 
 

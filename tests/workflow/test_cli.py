@@ -30,7 +30,7 @@ def test_help_imports_no_torch(project):
 
 def test_planning_imports_no_torch(project):
     modules = imported(project, "-m", "snakemake", "-s", CHECKOUT / "Snakefile", "-n", "-c1")
-    assert "posvc.plan.videos" in modules
+    assert "posvc.plan.views" in modules
     assert modules.isdisjoint(HEAVY)
 
 

@@ -7,7 +7,16 @@ from pathlib import Path
 
 from posvc.files import write_versioned
 from posvc.models.folder.bundled import bundle
-from posvc.models.folder.layout import CARD, MANIFEST, copy_plain_files, read_record
+from posvc.models.folder.layout import (
+    CARD,
+    FAMILY_FILE,
+    MANIFEST,
+    RECIPE,
+    VOCABULARY,
+    WEIGHTS,
+    copy_plain_files,
+    read_record,
+)
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.config import Members
 from posvc.settings.search import SearchSettings
@@ -25,21 +34,26 @@ def member_folders(folder: Path, count: int) -> list[Path]:
     return [folder] if count == 1 else [folder / f"member-{index}" for index in range(count)]
 
 
+def files_of_model(run: Path) -> list[Path]:
+    """Those that decide what a trained model says, or learns next."""
+    return [run / name for name in (WEIGHTS, VOCABULARY, RECIPE, FAMILY_FILE)]
+
+
 def publish(
-    members: Sequence[Sequence[Path]],
+    runs: Sequence[Path],
     search: SearchSettings,
     backbones: Mapping[str, BackboneSettings],
     folder: Path,
 ) -> None:
-    """`members` has files of each run, whose whole folder is copied. Several make an ensemble."""
+    """Several `runs` make an ensemble."""
     scratch = folder.with_name(f".{folder.name}.tmp")
     shutil.rmtree(scratch, ignore_errors=True)
-    for files, target in zip(members, member_folders(scratch, len(members)), strict=True):
-        copy_plain_files(files[0].parent, target)
+    for run, target in zip(runs, member_folders(scratch, len(runs)), strict=True):
+        copy_plain_files(run, target)
     for name, backbone in backbones.items():
         for source in filter(None, (backbone.weights_path, backbone.source_file)):
             bundle(source, scratch, name)
-    manifest = vars(_Manifest(len(members), search))
+    manifest = vars(_Manifest(len(runs), search))
     write_versioned(scratch / MANIFEST, "captioner", VERSION, manifest)
     shutil.rmtree(folder, ignore_errors=True)
     scratch.rename(folder)

@@ -1,7 +1,7 @@
 """The settings of a pretrained vision-language model. Its checkpoint is that of its backbone."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
 
 from posvc.errors import PosvcError
 from posvc.settings.base import Interval
@@ -23,6 +23,9 @@ class VlmSettings(ModelSettings):
     def __post_init__(self) -> None:
         if len(self.prompt) + len(self.lead_in) > 2000:
             raise ValueError("prompt and lead_in have over 2,000 characters. Shorten them.")
+
+    def untrained(self) -> Self | None:
+        return replace(self, rank=1, tagged_share=0.0) if self.tuning == "none" else None
 
     def check_streams(self, count: int) -> None:
         if count != 1:

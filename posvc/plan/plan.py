@@ -1,0 +1,237 @@
+"""What the rules ask: which files a job reads, and what its script is given.
+
+A method that takes `job`, which is Snakemake's wildcards, serves as an input function.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient, expand
+
+from posvc.errors import PosvcError, plain_errors
+from posvc.plan.dataset import Dataset, key_of
+from posvc.plan.results import Arguments, Result, settings_digest
+from posvc.plan.versions import script
+from posvc.plan.views import Views
+from posvc.settings.corpus import TaggerSettings
+from posvc.settings.parse import pick
+from posvc.settings.video import FeatureRecipe, FlowSettings
+
+Job = Any
+# An input that no rule makes. Snakemake then passes over the job, and leaves its files as they are.
+DECLINED = "results/.posvc/no-job-is-needed-for-this-result"
+KEPT = {"all": ("decode", "compute_flow"), "flow": ("compute_flow",), "features": ()}
+
+
+class Plan:
+    """`rules` and `workflow` are Snakemake's."""
+
+    def __init__(self, datasets: dict[str, Dataset], rules: Any, workflow: Any) -> None:
+        self.datasets, self._rules, self._workflow = datasets, rules, workflow
+        self.views = cache(lambda name: Views(datasets[name], self.outputs))
+        self.stored = [result for dataset in datasets.values() for result in dataset.stored]
+        self._named = {key_of("", result.wildcards): result for result in self.stored}
+        self._by_file = {file: result for result in self.stored for file in result.files}
+        self.outputs, self.is_forced = cache(self.outputs), cache(self.is_forced)  # type: ignore[method-assign]
+
+    @plain_errors()
+    def result(self, job: Job, rule: str = "") -> Result:
+        """A stored result is known by its wildcards alone."""
+        dataset = pick(self.datasets, job["dataset"], "dataset", "the selection (dataset=...)")
+        found = self._named.get(key_of("", job)) or dataset.results.get(key_of(rule, job))
+        if not found and not hasattr(Views, rule):
+            named = ", ".join(key_of(rule, job)[1:])
+            raise PosvcError(f"The config selects no result with {named}. See `posvc list`.")
+        where = {k: int(v) if k == "seed" else v for k, v in job.items() if k != "dataset"}
+        return found or getattr(self.views(dataset.name), rule)(**where)
+
+    def results_of(self, jobs: Iterable[Any]) -> list[Result]:
+        """Of those of Snakemake's jobs that are ours."""
+        known = {key: each for d in self.datasets.values() for key, each in d.results.items()}
+        return [
+            known[key] for job in jobs if (key := key_of(job.rule.name, job.wildcards)) in known
+        ]
+
+    def settings(self, rule: str = "") -> Callable[[Job], Arguments]:
+        """Param: a script's arguments. To Snakemake they change only with what a view shows."""
+
+        def arguments(job: Job) -> Arguments:
+            result = self.result(job, rule)
+            given = Arguments(
+                result.arguments, versions=result.versions, anew=self.is_forced(result)
+            )
+            given.counted = result.shows
+            return given
+
+        return arguments
+
+    def selected(self, rule: str = "") -> Callable[[Job], list[str]]:
+        """Input: the markers that bring this view, and all views behind the job, up to date."""
+
+        def markers(job: Job) -> list[str]:
+            *behind, own = self.result(job, rule).with_needs()
+            if self._has_other_triggers and self._is_finished(own):
+                return [DECLINED]
+            shown = ([self._marker(v), *self.files(v, "shown")] for v in behind if v.shows)
+            files = list(chain.from_iterable(shown))
+            return self._undated(job, files) if own.files else [*files, self._marker(own)]
+
+        return markers
+
+    def wanted(self, results: Iterable[Result]) -> list[str]:
+        """For a target. Snakemake misses a file only if a target names it, or a job that runs."""
+        seen, results = set[Result](), list(results)
+        behind = [each for result in results for each in result.with_needs(seen)]
+        named = [r for r in behind if r.shows or r.rule == "extract" or r in results]
+        markers = [self._marker(view) for view in named if view.shows]
+        return [*markers, *(file for result in named for file in self.files(result))]
+
+    def files(self, result: Result, *names: str) -> list[str]:
+        """Its outputs, or the named ones."""
+        patterns = getattr(self._rules, result.rule).output
+        return expand([patterns[name] for name in names] or list(patterns), **result.wildcards)
+
+    def outputs(self, result: Result) -> dict[str, Path]:
+        patterns = getattr(self._rules, result.rule).output.items()
+        return {name: Path(str(pattern).format_map(result.wildcards)) for name, pattern in patterns}
+
+    def is_forced(self, result: Result) -> bool:
+        """Whether its job, or one that it follows, is forced. A module's rules have a prefix."""
+        options = self._workflow.dag_settings
+        named = list(
+            map(str, [*options.forcerun, *(options.targets if options.forcetargets else ())])
+        )
+        own = (result.rule, *(str(file) for file in result.files))
+        follows = named and any(map(self.is_forced, result.needs))
+        return bool(options.forceall or follows) or any(name.endswith(own) for name in named)
+
+    def frames(self, job: Job) -> list[str]:
+        return self._source(job, "decode")
+
+    def flow(self, job: Job) -> list[str]:
+        return self._source(job, "compute_flow")
+
+    def earlier_shards(self, job: Job) -> list[str]:
+        """Shards of the datasets before this one, which will have some of its clips to copy."""
+        shard, found = self.result(job), []
+        mine = {video.content for video in shard.arguments["videos"]} - {None}
+        for dataset in takewhile(lambda each: each.name != job.dataset, self.datasets.values()):
+            if shard.rule == "extract" or shard.rule in KEPT[dataset.keep]:
+                alike = (each for each in dataset.stored if each.identity == shard.identity)
+                found += [s for s in alike if any(v.content in mine for v in s.arguments["videos"])]
+        return self._undated(job, (file for each in found for file in self.files(each)))
+
+    def unless_forced(self, file: Path) -> list[str]:
+        return [DECLINED] if self.is_forced(self._by_file[file]) else []
+
+    def uses_gpu(self, job: Job) -> bool:
+        if isinstance(made := self.result(job).arguments["made"], FlowSettings):
+            return made.backend not in ("cpu", "opencv") and not made.median
+        return made.frames is not None
+
+    def shards(self, job: Job) -> list[str]:
+        """Their dates count, so that whoever reads the index waits for a shard that is remade."""
+        return [f for shard in self.result(job, "index_features").needs for f in self.files(shard)]
+
+    def features(self, job: Job) -> list[str]:
+        return self._read(job, self.result(job, "caption").needs, "index_features", "index")
+
+    def corpus(self, job: Job) -> list[str]:
+        return self._read(
+            job, [self.datasets[job.dataset].corpus(job.get("split", ""))], "", "corpus"
+        )
+
+    def tagged(self, job: Job) -> list[str]:
+        return self._read(job, [self.datasets[job.dataset].tags(job.get("split", ""))])
+
+    def vocabulary(self, job: Job) -> list[str]:
+        return self._read(job, [self.datasets[job.dataset].vocabulary()], "", "vocabulary")
+
+    def runs(self, job: Job) -> list[str]:
+        """The files of the stage before a run, or of the last runs of an experiment."""
+        return self._read(job, self.result(job, "publish").needs, "train_")
+
+    def gathered(self, rule: str) -> Callable[[Job], list[str]]:
+        """Input: all files of the results that a table or a page gathers."""
+        return lambda job: self._read(job, self.result(job, rule).needs)
+
+    def downloaded(self, rule: str = "") -> Callable[[Job], list[str]]:
+        """Input: the receipt for the job's weights or tagger."""
+
+        def receipts(job: Job) -> list[str]:
+            given = self.result(job, rule).arguments
+            names = download_names(self.datasets[job.dataset], given.get("tagger") or given["made"])
+            return self._undated(job, expand(self._rules.fetch.output.receipt, download=names))
+
+        return receipts
+
+    @cached_property
+    def downloads(self) -> dict[str, FeatureRecipe | TaggerSettings]:
+        wanted: list[tuple[Dataset, Any]] = [
+            (d, e) for d in self.datasets.values() for e in [*d.study.recipes, *d.study.taggers]
+        ]
+        return {name: each for dataset, each in wanted for name in download_names(dataset, each)}
+
+    def _read(self, job: Job, results: Iterable[Result], rule: str = "", *names: str) -> list[str]:
+        """Dates count only below what the user forces."""
+        read = (
+            (self.files(r, *names), self.is_forced(r)) for r in results if r.rule.startswith(rule)
+        )
+        return [
+            f for files, forced in read for f in (files if forced else self._undated(job, files))
+        ]
+
+    def _undated(self, job: Job, files: Iterable[str]) -> list[str]:
+        """A finished job drops missing inputs, whose remaking would rerun it despite `ancient`."""
+        own = self._named.get(key_of("", job))
+        finished = own and self._is_finished(own)
+        return [ancient(file) for file in files if not finished or Path(file).exists()]
+
+    def _source(self, job: Job, rule: str) -> list[str]:
+        """Nothing, if the job works from the videos: its source is not kept, or was deleted."""
+        for source in (need for need in self.result(job).needs if need.rule == rule):
+            readers = (each for each in self.stored if source in each.needs)
+            wanted = (
+                rule in KEPT[self.datasets[job.dataset].keep] and self._workflow.is_main_process
+            )
+            in_use = (
+                self.is_forced(source) or _has_shards(source) or not any(map(_has_shards, readers))
+            )
+            if source.exists() or (wanted and in_use):
+                return self._read(job, [source])
+        return []
+
+    def _is_finished(self, result: Result) -> bool:
+        return result.exists() and not self.is_forced(result)
+
+    @cached_property
+    def _has_other_triggers(self) -> bool:
+        """Than our profile's, as in a module. A reinstall must then not look like new scripts."""
+        options = self._workflow.dag_settings
+        others = {trigger.name for trigger in options.rerun_triggers} - {"MTIME", "PARAMS"}
+        for file in script("*").parent.glob("*.py") if others else ():
+            with suppress(OSError):
+                os.utime(file, (1, 1))
+        return bool(others or options.force_incomplete)
+
+    def _marker(self, view: Result) -> str:
+        place = self.outputs(view)["shown"].parent.as_posix().rpartition("/.selected/")[2]
+        where = {"dataset": view.wildcards["dataset"], "identity": view.shows["identity"]}
+        return expand(self._rules.select.output.marker, view=place, **where)[0]
+
+
+def download_names(dataset: Dataset, needed: FeatureRecipe | TaggerSettings) -> list[str]:
+    if isinstance(needed, TaggerSettings):
+        name = f"{needed.type}-{settings_digest(dataset.tagger(needed), 8)}"
+        return [] if needed.type == "textblob" else [name]
+    name = f"{needed.name}-{settings_digest([needed.backbone, dataset.backbone_files(needed)], 8)}"
+    return [name] if needed.frames else []
+
+
+def _has_shards(shard: Result) -> bool:
+    return any(shard.files[0].parent.glob("*.h5"))
