@@ -1,19 +1,13 @@
 """The budget of each of the papers' tables, as docs/performance.md has it. Nothing is timed."""
 
 from posvc.checks.budget import Cost, estimate, hours
+from posvc.datasets.releases import RELEASES
 from posvc.extraction.disk import Footage, kept
 from posvc.settings.load import Study, load_config, load_studies
 
-# The footage, and the training clips with their mean number of captions.
-DATASETS = {
-    "msvd": (Footage(1970, 5.3 * 3600, ((640, 360), (480, 360))), 1200, 41),
-    "msrvtt": (Footage(10_000, 42 * 3600, ((320, 240),)), 6513, 20),
-    "activitynet": (Footage(54_926, 488 * 3600, ((640, 360),)), 35_550, 1),
-}
-
 
 def main() -> None:
-    for dataset in DATASETS:
+    for dataset in RELEASES:
         (whole,) = load_studies(load_config({"dataset": dataset}))
         for table in whole.tables:
             (study,) = load_studies(load_config({"dataset": dataset, "tables": table}))
@@ -23,8 +17,8 @@ def main() -> None:
 
 
 def _row(label: str, study: Study) -> str:
-    footage, clips, captions = DATASETS[study.name]
-    budget = estimate(study, footage, [captions] * clips)
+    footage = Footage.published(study.name)
+    budget = estimate(study, footage, RELEASES[study.name].extent.training_captions)
     both = Cost.total([budget.video, budget.training])
     times = budget.video.gpu, budget.training.gpu, both.cores_beside, both.cores_alone
     disk = sum(map(footage.bytes_of, kept(study.recipes, study.settings.keep)))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from posvc.extraction.disk import Footage
+from posvc.models.family import load_family
 from posvc.settings.experiments import StageSettings
 from posvc.settings.load import Study
 from posvc.settings.video import FeatureRecipe
@@ -19,15 +21,18 @@ STILL = {
     "google/siglip-base-patch16-224": 0.44,
 }
 I3D_FRAME, C3D_WINDOW = 0.03, 0.5
-CAPTION = {"gfn": (1 / 26, 512), "asgn": (1 / 18, 1024)}  # of training, at this hidden size
+HISTOGRAM_PIXEL = 4.5e-8
+TOWER_FRAME = {"HuggingFaceTB/SmolVLM2-256M-Video-Instruct": (2.3, 512)}  # at this size
+# Core-seconds, derived from multiply-adds.
+STILL |= {"resnet50.a1_in1k": 0.07}
+WINDOW_FRAME = {"r2plus1d_18": 0.53 / 16, "i3d_r50": 0.48 / 8}
 # GPU-seconds. Only the first is measured.
 GPU_FLOW_PIXEL = 1 / (684 * 340 * 256)
-GPU_STEP = 0.025
 CORES_PER_GPU = 500  # for a backbone
 # A step of each stage, in steps of cross-entropy. Assumed.
 STAGE_COST = {"pos": 0.5, "xe": 1, "scst": 3}
 
-_C3D_FRAMES = 16
+_C3D_FRAMES, _HISTOGRAM_FIELDS = 16, 4  # at most, for one vector
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,8 @@ def estimate(study: Study, footage: Footage, captions: Sequence[int]) -> Budget:
     """`captions` holds the number of captions of each training clip."""
     recipes = [recipe for recipe in study.recipes if recipe.frames]
     backbones = [(each.name, _backbone_seconds(each, footage)) for each in recipes]
-    runs = [(stage.model.type, _training(stage, captions)) for stage in _distinct_stages(study)]
+    stages = _distinct_stages(study)
+    runs = [(stage.model.type, _training(code, stage, captions)) for code, stage in stages]
     video = [Cost.either(cores, cores / CORES_PER_GPU) for _, cores in backbones if cores]
     flows = {recipe.flow for recipe in recipes if recipe.flow}
     for pixels in (footage.pixels(flow.frames) for flow in flows):
@@ -94,19 +100,27 @@ def hours(seconds: float) -> str:
 
 
 def _backbone_seconds(recipe: FeatureRecipe, footage: Footage) -> float | None:
-    backbone, rate = recipe.backbone, recipe.frames and recipe.frames.fps
-    if backbone.type == "i3d" and rate:
-        return footage.seconds * rate * I3D_FRAME
+    assert recipe.frames
+    backbone, model = recipe.backbone, str(recipe.backbone.model)
+    frames, steps = footage.frames(recipe.frames), footage.clips * recipe.steps
+    if backbone.type == "i3d":
+        return frames * I3D_FRAME
     if backbone.type == "c3d":
         windows = recipe.steps if backbone.layer == "fc6" else -(-recipe.steps // _C3D_FRAMES)
         return footage.clips * windows * C3D_WINDOW
-    if backbone.model in STILL:
-        return footage.clips * recipe.steps * STILL[backbone.model]
-    return None
+    if backbone.type == "flow_histograms":
+        share = min(1, steps * _HISTOGRAM_FIELDS / frames)
+        return share * footage.pixels(recipe.frames) * HISTOGRAM_PIXEL
+    if model in WINDOW_FRAME and backbone.window and backbone.stride:
+        return min(steps * backbone.window, frames / backbone.stride) * WINDOW_FRAME[model]
+    if model in TOWER_FRAME:
+        seconds, size = TOWER_FRAME[model]
+        return steps * seconds * ((backbone.size or size) / size) ** 2
+    return steps * STILL[model] if model in STILL else None
 
 
-def _distinct_stages(study: Study) -> Iterator[StageSettings]:
-    """One for each run. Experiments that begin alike share their first stages."""
+def _distinct_stages(study: Study) -> Iterator[tuple[str, StageSettings]]:
+    """One for each run, with its family. Experiments that begin alike share their first stages."""
     runs: list[object] = []
     for name, each in study.trained.items():
         for seed in range(len(study.seeds(name)) * each.members):
@@ -114,15 +128,16 @@ def _distinct_stages(study: Study) -> Iterator[StageSettings]:
                 run = (each.source, each.features, each.stages[:done], seed)
                 if run not in runs:
                     runs.append(run)
-                    yield stage
+                    yield each.family_code, stage
 
 
-def _training(stage: StageSettings, captions: Sequence[int]) -> Cost | None:
-    if stage.model.type not in CAPTION:
+def _training(family_code: str, stage: StageSettings, captions: Sequence[int]) -> Cost | None:
+    if (cost_of := load_family(family_code).cost) is None:
         return None
-    seconds, size = CAPTION[stage.model.type]
-    training = stage.training
-    epoch = sum(min(count, training.epoch_captions or count) for count in captions)
-    seen = epoch * (training.epoch_share or 1) * training.max_epochs * STAGE_COST[stage.name]
-    scale = (getattr(stage.model, "hidden_size", size) / size) ** 2
-    return Cost.either(seen * seconds * scale, seen / training.batch_size * GPU_STEP)
+    cost, training = cost_of(stage.model), stage.training
+    drawn = [min(n, training.epoch_captions or n) * (training.epoch_share or 1) for n in captions]
+    groups = sum(ceil(count / training.captions_per_video) for count in drawn)
+    cores = sum(drawn) * cost.caption + groups * cost.clip
+    gpu = sum(drawn) / training.batch_size * cost.gpu_step
+    epochs = training.max_epochs * STAGE_COST[stage.name]
+    return Cost.either(epochs * cores, epochs * gpu)

@@ -20,6 +20,10 @@ class Extent:
     training_clips: int
     captions_each: int
 
+    @property
+    def training_captions(self) -> list[int]:
+        return [self.captions_each] * self.training_clips
+
 
 @dataclass(frozen=True)
 class Release:

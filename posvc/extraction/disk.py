@@ -11,6 +11,7 @@ from statistics import fmean
 from tqdm import tqdm
 
 from posvc.datasets.clips import Video
+from posvc.datasets.releases import RELEASES
 from posvc.errors import PosvcError
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.video.sampling import scaled_size
@@ -22,9 +23,9 @@ FRAME_RATIO = 0.45
 FLOW_RATIO = 0.12
 # A backbone's width is only known once it runs. This is the widest of the papers' maps.
 ASSUMED_WIDTH = 2048
-# Where no video is at hand. Every clip of MSR-VTT has that size.
-ASSUMED_SIZES, USUAL_SIZE = {"msrvtt": (320, 240)}, (640, 360)
-_STORES = {FrameRequest: "frames", FlowSettings: "flow", FeatureRecipe: "features"}
+TOWER_WIDTH = 64 * 576  # A vision tower's vector holds all of a frame's tokens.
+USUAL_SIZE = (640, 360)  # where no video is at hand
+STORES = {FrameRequest: "frames", FlowSettings: "flow", FeatureRecipe: "features"}
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,26 @@ class Footage:
     seconds: float  # 0 if neither the annotations nor a video tells
     sizes: tuple[tuple[int, int], ...]  # of some videos
 
+    @classmethod
+    def published(cls, kind: str, clips: int | None = None) -> "Footage":
+        """Of a published dataset, or of so many of its clips, with none of it at hand."""
+        whole = RELEASES[kind].extent
+        clips = clips or whole.clips
+        return cls(clips, whole.hours * 3600 * clips / whole.clips, whole.sizes)
+
     def bytes_of(self, stored: Stored) -> int:
         if isinstance(stored, FeatureRecipe):
-            return self.clips * (stored.steps + stored.grid**2) * ASSUMED_WIDTH * 4
+            width = TOWER_WIDTH if stored.backbone.type == "vision_tower" else ASSUMED_WIDTH
+            return self.clips * (stored.steps * width + stored.grid**2 * ASSUMED_WIDTH) * 4
         if isinstance(stored, FlowSettings):
             return round(self.pixels(stored.frames) * 2 * FLOW_RATIO)
         return round(self.pixels(stored) * (3 if stored.colour == "rgb" else 1) * FRAME_RATIO)
 
+    def frames(self, request: FrameRequest) -> float:
+        return self.seconds * request.fps if request.fps else self.clips * (request.count or 1)
+
     def pixels(self, request: FrameRequest) -> float:
-        frames = self.seconds * request.fps if request.fps else self.clips * (request.count or 1)
-        return frames * fmean(prod(scaled_size(*size, request)) for size in self.sizes)
+        return self.frames(request) * fmean(prod(scaled_size(*s, request)) for s in self.sizes)
 
 
 def measure_videos(
@@ -60,7 +71,8 @@ def measure_videos(
     if not seconds and sample:
         seconds = len(videos) * fmean(facts.seconds for facts in sample)
     clips = sum(len(video.segments) for video in videos)
-    return Footage(clips, seconds or 0, sizes or (ASSUMED_SIZES.get(kind, USUAL_SIZE),))
+    usual = Footage.published(kind, clips) if kind in RELEASES else Footage(0, 0, (USUAL_SIZE,))
+    return Footage(clips, seconds or usual.seconds, sizes or usual.sizes)
 
 
 def kept(recipes: Sequence[FeatureRecipe], keep: str) -> list[Stored]:
@@ -76,14 +88,13 @@ def check_space(
 
     `promised` bytes of the free space will go to the datasets before this one.
     """
-    parts = {name: sum(n for s, n in needs.items() if type(s) is t) for t, name in _STORES.items()}
-    free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
-    free = max(0, round(free - promised))
+    parts = {name: sum(n for s, n in needs.items() if type(s) is t) for t, name in STORES.items()}
+    free = max(0, round(free_bytes(folder) - promised))
     after = " after the datasets above" if promised else ""
-    total, listed = sum(parts.values()), ", ".join(f"{s} {_size(n)}" for s, n in parts.items())
+    total, listed = sum(parts.values()), ", ".join(f"{s} {readable(n)}" for s, n in parts.items())
     text = (
-        f"{folder.name} needs about {_size(total)} of disk ({listed}). "
-        f"{_size(stored)} is stored, and {_size(free)} is free{after}."
+        f"{folder.name} needs about {readable(total)} of disk ({listed}). "
+        f"{readable(stored)} is stored, and {readable(free)} is free{after}."
     )
     if total - stored <= free:
         return True, text
@@ -91,12 +102,20 @@ def check_space(
     for keep, spared in ("flow", ["frames"]), ("features", ["frames", "flow"]):
         less = total - sum(parts[store] for store in spared)
         if parts[spared[-1]] and less - stored <= free:
-            cures.insert(0, f"set 'keep: {keep}' under datasets.{folder.name} ({_size(less)})")
+            cures.insert(0, f"set 'keep: {keep}' under datasets.{folder.name} ({readable(less)})")
     return False, (
         f"{text} That is too little. Either {', or '.join(cures)}. "
         "If the estimate is too high for your videos, set check_disk=false."
     )
 
 
-def _size(count: float) -> str:
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(nearest_existing(folder)).free
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(place for place in (folder, *folder.parents) if place.exists())
+
+
+def readable(count: float) -> str:
     return tqdm.format_sizeof(count, "B")

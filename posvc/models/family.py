@@ -17,7 +17,7 @@ from posvc.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from posvc.models.interface import CaptionModel
 
-__all__ = ["Family", "ModelSettings", "Pretrained", "Signal", "load_family"]
+__all__ = ["Family", "ModelSettings", "Pretrained", "Signal", "TrainingCost", "load_family"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,15 @@ class Pretrained:
     folder: Path  # verified: in the hub's cache, in the model's folder, or the user's own
 
 
+@dataclass(frozen=True)
+class TrainingCost:
+    """What cross-entropy training takes, in seconds, for the estimate of `posvc doctor`."""
+
+    caption: float  # on one core
+    clip: float = 0  # on one core, once for all of a clip's captions in a batch
+    gpu_step: float = 0.025  # assumed, for a recurrent network on an H100
+
+
 def whole_words(
     settings: ModelSettings, vocabulary: Vocabulary, base: Pretrained | None = None
 ) -> Vocabulary:
@@ -63,6 +72,7 @@ class Family(FamilyOutline[S]):
     tokenizer: Callable[..., Vocabulary] = field(default=whole_words, compare=False)
     signals: tuple[Signal, ...] = ()
     departures: tuple[str, ...] = ()  # from its paper, for the report; `code` is in backticks
+    cost: Callable[[S], TrainingCost] | None = field(default=None, compare=False)
 
     def on(self, base: Pretrained) -> Self:
         """With `pretrained_with`, `build` and `tokenizer` also get the keyword `base`."""

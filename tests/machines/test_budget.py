@@ -2,9 +2,18 @@ import pytest
 
 from posvc.checks import budget
 from posvc.extraction.disk import Footage
+from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
 
 FOOTAGE = Footage(clips=100, seconds=1000, sizes=((340, 256),))
+READER = {"model": "sa-lstm"}
+FAMILY = """
+from posvc.models.family import Family, ModelSettings, TrainingCost
+
+FAMILY = Family(
+    title="Mine", settings=ModelSettings, reads="map", trains_like="gfn", build=None, cost={cost}
+)
+"""
 
 
 def estimate(**config):
@@ -29,7 +38,34 @@ def test_a_stage_that_experiments_share_counts_once(experiments, seeds, runs):
     assert estimate(experiments=experiments, datasets={"msvd": {"seeds": seeds}}).runs == runs
 
 
-def test_what_has_no_known_speed_is_named():
-    streams = {"content": "r2plus1d_18"}
-    found = estimate(experiments="sa-lstm", datasets={"msvd": {"streams": streams}})
-    assert str(found).endswith("Not counted: r2plus1d_18, sa-lstm.")
+def test_every_built_in_model_and_backbone_is_counted():
+    config = load_config({})
+    families = {each.model for each in config.experiment_definitions.values()}
+    assert families >= BUILT_IN.keys()
+    assert estimate(experiments="*").uncounted == ()
+    for name in config.backbones:
+        found = estimate(
+            experiments="a", experiment_definitions={"a": READER | {"streams": [name]}}
+        )
+        assert found.uncounted == () and found.video.gpu > 0, name
+
+
+def test_a_pretrained_model_pays_for_a_clips_frames_once_a_group():
+    groups, captions = 64 * 2, 64 * 20
+    expected = 0.005 * (groups * (2 * 70 + 25) + captions * 12)
+    assert estimate(experiments="vlm").training.cores_alone == pytest.approx(expected)
+    assert estimate(experiments="vlm-zero-shot").training == budget.Cost(0, 0, 0)
+
+
+@pytest.mark.parametrize("says_its_cost", [False, True])
+def test_a_users_family_says_its_own_cost_or_is_named(tmp_path, says_its_cost):
+    cost = "lambda settings: TrainingCost(caption=2)" if says_its_cost else None
+    (tmp_path / "mine.py").write_text(FAMILY.format(cost=cost))
+    found = estimate(
+        experiments="a",
+        families={"mine": str(tmp_path / "mine.py")},
+        backbones={"other": {"type": "timm", "model": "convnext_tiny.fb_in1k"}},
+        experiment_definitions={"a": {"model": "mine", "streams": ["other"]}},
+    )
+    assert str(found).endswith("Not counted: other." if says_its_cost else "other, mine.")
+    assert found.training.cores_alone == says_its_cost * 2 * 20 * 64 * 60

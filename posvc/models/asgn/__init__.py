@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from posvc.models.asgn.settings import AsgnSettings
-from posvc.models.family import Family, Signal, departures_beside
+from posvc.models.family import Family, Signal, TrainingCost, departures_beside
 
 if TYPE_CHECKING:
     from posvc.models.asgn.model import Asgn
@@ -45,6 +45,11 @@ def build(settings: AsgnSettings, widths: Sequence[int], vocabulary_size: int) -
     return Asgn(settings, widths, vocabulary_size)
 
 
+def cost(settings: AsgnSettings) -> TrainingCost:
+    """A core learns 18 captions a second at the paper's sizes."""
+    return TrainingCost(caption=(settings.hidden_size / 1024) ** 2 / 18)
+
+
 FAMILY = Family(
     title="ASGN",
     settings=AsgnSettings,
@@ -52,4 +57,5 @@ FAMILY = Family(
     build=build,
     signals=SIGNALS,
     departures=departures_beside(__file__),
+    cost=cost,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from posvc.models.family import ATTENTION_OVER_TIME, Family, departures_beside
+from posvc.models.family import ATTENTION_OVER_TIME, Family, TrainingCost, departures_beside
 from posvc.models.gfn.settings import GfnSettings
 
 if TYPE_CHECKING:
@@ -16,6 +16,11 @@ def build(settings: GfnSettings, widths: Sequence[int], vocabulary_size: int) ->
     return Gfn(settings, widths, vocabulary_size)
 
 
+def cost(settings: GfnSettings) -> TrainingCost:
+    """A core learns 26 captions a second at the paper's sizes."""
+    return TrainingCost(caption=(settings.hidden_size / 512) ** 2 / 26)
+
+
 FAMILY = Family(
     title="GFN",
     settings=GfnSettings,
@@ -23,4 +28,5 @@ FAMILY = Family(
     build=build,
     signals=(ATTENTION_OVER_TIME,),
     departures=departures_beside(__file__),
+    cost=cost,
 )

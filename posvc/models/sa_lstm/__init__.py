@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from posvc.models.family import ATTENTION_OVER_TIME, Family, ModelSettings, departures_beside
+from posvc.models.family import (
+    ATTENTION_OVER_TIME,
+    Family,
+    ModelSettings,
+    TrainingCost,
+    departures_beside,
+)
 from posvc.settings.base import Count
 from posvc.settings.training import Dropout
 
@@ -28,6 +34,11 @@ def build(settings: SaLstmSettings, widths: Sequence[int], vocabulary_size: int)
     return SaLstm(settings, widths, vocabulary_size)
 
 
+def cost(settings: SaLstmSettings) -> TrainingCost:
+    """A core learns 29 captions a second at the `paper` preset's sizes."""
+    return TrainingCost(caption=(settings.hidden_size / 512) ** 2 / 29)
+
+
 FAMILY = Family(
     title="SA-LSTM",
     settings=SaLstmSettings,
@@ -36,4 +47,5 @@ FAMILY = Family(
     build=build,
     signals=(ATTENTION_OVER_TIME,),
     departures=departures_beside(__file__),
+    cost=cost,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from posvc.models.family import Family, Pretrained, departures_beside
+from posvc.models.family import Family, Pretrained, TrainingCost, departures_beside
 from posvc.models.vlm.settings import VlmSettings
 from posvc.text.vocabulary import Vocabulary
 
@@ -26,6 +26,14 @@ def tokenizer(settings: VlmSettings, vocabulary: Vocabulary, *, base: Pretrained
     return SubWords(tokens.names, vocabulary.tag_counts, vocabulary.templates, tokens)
 
 
+def cost(settings: VlmSettings) -> TrainingCost:
+    """Derived for SmolVLM2-256M, and not measured: docs/performance.md says how."""
+    passes = {"none": 0, "lora": 2, "whole": 3}[settings.tuning]  # each as costly as a forward one
+    token = passes * 0.0025
+    prompt_tokens = 70 * settings.frames + 25
+    return TrainingCost(caption=12 * token, clip=prompt_tokens * token, gpu_step=passes * 0.05)
+
+
 FAMILY = Family(
     title="VLM",
     settings=VlmSettings,
@@ -34,4 +42,5 @@ FAMILY = Family(
     build=build,
     tokenizer=tokenizer,
     departures=departures_beside(__file__),
+    cost=cost,
 )
