@@ -1,16 +1,16 @@
 """What this machine has and lacks, each lack with its cure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
 from posvc.checks.budget import estimate
 from posvc.checks.cautions import few_clips_warning
+from posvc.checks.outlook import Outlook, disk_verdicts, look_at
 from posvc.checks.preflight import frame_rate, low_rate_warning
-from posvc.datasets.contents import read_contents, require_videos
+from posvc.datasets.contents import Contents, require_videos
 from posvc.errors import PosvcError
-from posvc.extraction.disk import Footage, check_space, kept, measure_videos
+from posvc.extraction.disk import readable
 from posvc.extraction.imported import imported_problem
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.machine.gpus import gpu_problem
@@ -42,9 +42,8 @@ def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator
         backbones = {recipe.name: recipe.backbone for s in studies for recipe in s.recipes}
     yield "Weights", (_finding(name, weights_problem(each)) for name, each in backbones.items())
     yield "Taggers", (_finding(each.type, tagger_problem(each)) for each in dict.fromkeys(taggers))
-    promised: list[float] = []  # the disk that each dataset so far will take
-    for study in studies if with_datasets else ():
-        yield f"Dataset {study.name}", _dataset(study, config.check_disk, promised)
+    if with_datasets:
+        yield from _datasets(studies, config.check_disk)
 
 
 def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding:
@@ -78,45 +77,61 @@ def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
         yield Finding("auto", True, f"takes {chosen} here")
 
 
-def _dataset(study: Study, check_disk: bool, promised: list[float]) -> Iterator[Finding]:
-    settings = study.settings
-    try:
-        contents = read_contents(study.name, settings, study.recipes, study.needed_splits)
-        yield Finding(
-            "captions", True, " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
-        )
+def _datasets(
+    studies: Sequence[Study], check_disk: bool
+) -> Iterator[tuple[str, Iterator[Finding]]]:
+    outlooks = list(map(look_at, studies))
+    verdicts = disk_verdicts(outlooks)
+    for outlook in outlooks:
+        name, disk = outlook.study.name, None
+        if name in verdicts:
+            fits, text = verdicts[name]
+            disk = Finding("disk", fits, text, blocks=check_disk and not fits)
+        yield f"Dataset {name}", _dataset(outlook, disk)
+
+
+def _dataset(outlook: Outlook, disk: Finding | None) -> Iterator[Finding]:
+    study, contents = outlook.study, outlook.contents
+    if isinstance(contents, Contents):
+        counted = " ".join([f"{len(contents.clips):,} clips.", *contents.notes])
+        yield Finding("captions", True, counted)
         if warning := few_clips_warning(study, contents.clips):
             yield _finding("training clips", warning)
         for recipe in (recipe for recipe in study.recipes if recipe.backbone.path):
-            clips, skips = [clip.id for clip in contents.clips], settings.bad_videos == "skip"
+            clips, skips = [clip.id for clip in contents.clips], study.settings.bad_videos == "skip"
             yield _finding(recipe.name, imported_problem(recipe, clips, skips), needed=True)
-        if settings.format == "demo":
-            return
-        footage = measure_videos(contents.videos, contents.seconds, settings.format)
-        captions = [len(clip.captions) for clip in contents.clips if clip.split == "train"]
-        reads_video = any(recipe.frames for recipe in study.recipes)
-        if footage.seconds or not reads_video:
-            yield Finding("time", True, str(estimate(study, footage, captions)))
-        if not reads_video:
-            return
-        yield _disk(study, footage, check_disk, promised)
-        require_videos(study.name, settings, contents, video_problem)
-        missing = len(contents.missing)
-        found = len(contents.videos) - missing
-        yield Finding("videos", True, f"{found:,} found, {missing:,} missing")
-        if any(recipe.flow for recipe in study.recipes):
-            warning = low_rate_warning(contents.videos, settings.flow, frame_rate)
-            yield _finding("frame rates", warning)
+    else:
+        yield Finding("data", False, str(contents), blocks=True)
+    if outlook.footage is None:
+        return
+    if outlook.lacks_release:
+        yield Finding("download", True, _download(study.settings.format, outlook.download))
+    if outlook.footage.seconds or not outlook.reads_video:
+        yield Finding("time", True, str(estimate(study, outlook.footage, outlook.captions)))
+    if outlook.reads_video:
+        yield disk or Finding(
+            "disk", False, "unknown, since no video or annotation gives a length."
+        )
+        if isinstance(contents, Contents):
+            yield from _videos(study, contents)
+
+
+def _download(kind: str, size: int) -> str:
+    if size:
+        text = f"downloads {readable(size)}, and needs twice that while it unpacks"
+    else:
+        text = "downloads only the captions. The videos come by request, and are not counted"
+    return f"'posvc fetch {kind}' {text}."
+
+
+def _videos(study: Study, contents: Contents) -> Iterator[Finding]:
+    try:
+        require_videos(study.name, study.settings, contents, video_problem)
     except PosvcError as error:
         yield Finding("data", False, str(error), blocks=True)
-
-
-def _disk(study: Study, footage: Footage, needed: bool, promised: list[float]) -> Finding:
-    if not footage.seconds:
-        return Finding("disk", False, "unknown, since no video or annotation gives a length.")
-    needs = {each: footage.bytes_of(each) for each in kept(study.recipes, study.settings.keep)}
-    folder = Path("results", study.name)
-    stored = sum(file.stat().st_size for file in folder.glob("*/*/*.h5"))
-    fits, text = check_space(folder, needs, stored, sum(promised))
-    promised.append(max(0, sum(needs.values()) - stored))
-    return Finding("disk", fits, text, blocks=needed and not fits)
+        return
+    missing = len(contents.missing)
+    yield Finding("videos", True, f"{len(contents.videos) - missing:,} found, {missing:,} missing")
+    if any(recipe.flow for recipe in study.recipes):
+        warning = low_rate_warning(contents.videos, study.settings.flow, frame_rate)
+        yield _finding("frame rates", warning)

@@ -82,15 +82,19 @@ def kept(recipes: Sequence[FeatureRecipe], keep: str) -> list[Stored]:
 
 
 def check_space(
-    folder: Path, needs: Mapping[Stored, float], stored: int, promised: float = 0
+    folder: Path,
+    needs: Mapping[Stored, float],
+    stored: int,
+    promised: float = 0,
+    to: str = "the datasets above",
 ) -> tuple[bool, str]:
     """Whether `needs` fit, of which `stored` bytes are there already; and that in words.
 
-    `promised` bytes of the free space will go to the datasets before this one.
+    `promised` bytes of the free space will go `to` something else.
     """
     parts = {name: sum(n for s, n in needs.items() if type(s) is t) for t, name in STORES.items()}
     free = max(0, round(free_bytes(folder) - promised))
-    after = " after the datasets above" if promised else ""
+    after = f" after {to}" if promised else ""
     total, listed = sum(parts.values()), ", ".join(f"{s} {readable(n)}" for s, n in parts.items())
     text = (
         f"{folder.name} needs about {readable(total)} of disk ({listed}). "

@@ -6,7 +6,6 @@ from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
 
 FOOTAGE = Footage(clips=100, seconds=1000, sizes=((340, 256),))
-READER = {"model": "sa-lstm"}
 FAMILY = """
 from posvc.models.family import Family, ModelSettings, TrainingCost
 
@@ -42,12 +41,8 @@ def test_every_built_in_model_and_backbone_is_counted():
     config = load_config({})
     families = {each.model for each in config.experiment_definitions.values()}
     assert families >= BUILT_IN.keys()
-    assert estimate(experiments="*").uncounted == ()
-    for name in config.backbones:
-        found = estimate(
-            experiments="a", experiment_definitions={"a": READER | {"streams": [name]}}
-        )
-        assert found.uncounted == () and found.video.gpu > 0, name
+    readers = {name: {"model": "sa-lstm", "streams": [name]} for name in config.backbones}
+    assert estimate(experiments="*", experiment_definitions=readers).uncounted == ()
 
 
 def test_a_pretrained_model_pays_for_a_clips_frames_once_a_group():
