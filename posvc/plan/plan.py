@@ -57,18 +57,17 @@ class Plan:
             known[key] for job in jobs if (key := key_of(job.rule.name, job.wildcards)) in known
         ]
 
-    def settings(self, rule: str = "") -> Callable[[Job], Arguments]:
+    def settings(self, rule: str = "") -> Callable[..., Arguments]:
         """Param: a script's arguments. To Snakemake they change only with what a view shows."""
 
         def arguments(job: Job) -> Arguments:
             result = self.result(job, rule)
-            given = Arguments(
-                result.arguments, versions=result.versions, anew=self.is_forced(result)
-            )
-            given.counted = result.shows
+            given = Arguments(result.arguments, versions=result.versions)
+            given["anew"], given.counted = self.is_forced(result), result.shows
             return given
 
-        return arguments
+        # Snakemake records no function of `output`, so nothing here can rerun a stored result.
+        return arguments if rule else lambda job, output: arguments(job)
 
     def selected(self, rule: str = "") -> Callable[[Job], list[str]]:
         """Input: the markers that bring this view, and all views behind the job, up to date."""
@@ -101,14 +100,15 @@ class Plan:
         return {name: Path(str(pattern).format_map(result.wildcards)) for name, pattern in patterns}
 
     def is_forced(self, result: Result) -> bool:
-        """Whether its job, or one that it follows, is forced. A module's rules have a prefix."""
+        """Whether the user forces its job, or one that it follows."""
         options = self._workflow.dag_settings
-        named = list(
-            map(str, [*options.forcerun, *(options.targets if options.forcetargets else ())])
+        named = set(
+            map(str, [*options.forcerun, *((options.forcetargets and options.targets) or ())])
         )
-        own = (result.rule, *(str(file) for file in result.files))
-        follows = named and any(map(self.is_forced, result.needs))
-        return bool(options.forceall or follows) or any(name.endswith(own) for name in named)
+        own = {getattr(self._rules, result.rule).rule.name, *map(str, result.files)}
+        return bool(
+            options.forceall or named & own or (named and any(map(self.is_forced, result.needs)))
+        )
 
     def frames(self, job: Job) -> list[str]:
         return self._source(job, "decode")

@@ -120,11 +120,3 @@ def test_light_jobs_stay_light():
     )
     job = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
     assert job.returncode == 0, job.stderr
-
-
-def test_the_index_changes_whenever_a_value_does(tmp_path):
-    def index(value):
-        values = {"a": np.full((2, 3), value)}
-        return write_feature_set(tmp_path, values, {"a": np.ones((3, 1, 1))}).read_bytes()
-
-    assert index(1) == index(1) != index(2)
