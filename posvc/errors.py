@@ -1,6 +1,7 @@
 """The one kind of error that users see without a traceback."""
 
 import errno
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,9 @@ from pathlib import Path
 
 # Control characters, line separators, overrides of the text's direction, and undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Libraries in Rust or C++ pass on only the system's words. The last are those of `tempfile`.
+_NO_ROOM_WORDS = (*map(os.strerror, _NO_ROOM), "No usable temporary directory")
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -44,12 +48,29 @@ class Damaged(PosvcError):
         self.path = path
 
 
+class DiskFull(PosvcError):
+    """Any writer's lack of room, in the same words."""
+
+
+def full_disk(error: BaseException | None, path: Path | None = None) -> DiskFull | None:
+    """The lack of room behind `error`, whichever library met it and however it was wrapped."""
+    while error and not isinstance(error, DiskFull):
+        worded = not isinstance(error, PosvcError) and any(w in str(error) for w in _NO_ROOM_WORDS)
+        if worded or getattr(error, "errno", None) in _NO_ROOM:
+            named = path or getattr(error, "filename2", None) or getattr(error, "filename", None)
+            where = named or f"under {Path.cwd()}, in TMPDIR, or to where output is sent"
+            return DiskFull(
+                f"There is no room to write {where}: the disk is full, or a quota is reached. "
+                "Free some space and run the same command again; finished work is kept."
+            )
+        error = error.__cause__ or error.__context__
+    return error
+
+
 def advice(error: Exception) -> str | None:
     """What to tell the user, unless the fault is in the code."""
-    if isinstance(error, PosvcError):
-        return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"The disk under {Path.cwd()} is full. Free some space and run the command again."
+    if isinstance(said := full_disk(error) or error, PosvcError):
+        return str(said)
     if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS):
         name = printable(str(error.filename))
         return f"{name}: {error.strerror}. Get access to it, or work in another folder."

@@ -10,21 +10,26 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, full_disk
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
-        yield scratch
-        with scratch.open("rb") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except Exception as error:
+        if no_room := full_disk(error, path):
+            raise no_room from None
+        raise
 
 
 def expand_home(path: str | os.PathLike[str]) -> Path:

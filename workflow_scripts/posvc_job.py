@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from filelock import FileLock
 
-from posvc.errors import Damaged, PosvcError, advice
+from posvc.errors import Damaged, PosvcError, advice, full_disk, plain_errors
 from posvc.machine.gpu_sharing import own_gpu
 from posvc.machine.gpus import gpu_problem
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
@@ -64,7 +64,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     """Import the library inside this block: its threads and its GPU are chosen at import."""
     gc.disable()  # Importing torch makes millions of objects that never die.
     (log,), terminal = snakemake.log, os.fdopen(os.dup(2), "w", buffering=1)
-    with Path(log).open("w") as file:
+    with plain_errors(), Path(log).open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     _pass_warnings_on(log, terminal)
@@ -81,16 +81,17 @@ def running(snakemake: Any) -> Iterator[Job]:
             yield (job := Job(snakemake))
             if versions := getattr(job.settings, "versions", None):
                 record_versions(Path(snakemake.config["versions"]), versions)
+            sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
         if not (message := _set_damage_aside(error, snakemake.input) or advice(error)):
             traceback.print_exc()
             message = f"{type(error).__name__}: {error}\nThe traceback is in {log}."
-        if WATCHED_VARIABLE not in os.environ:  # or else the live view shows the end of the log
+        # The live view shows the end of the log, for which a full disk has no room.
+        if WATCHED_VARIABLE not in os.environ or full_disk(error):
             print(f"posvc: {message}", file=terminal)
         sys.exit(f"\nposvc: {message}")
-    sys.stdout.flush()
     os._exit(0)  # Every file is closed, and unloading torch would add a quarter of a second.
 
 

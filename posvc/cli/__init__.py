@@ -1,5 +1,7 @@
 """The `posvc` command. Each subcommand imports what it needs only when it runs."""
 
+import os
+import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -49,4 +51,17 @@ def _options(
 
 def main() -> None:
     with plain_errors():
-        app(prog_name="posvc")
+        try:
+            app(prog_name="posvc")
+        finally:
+            _flush_output()
+
+
+def _flush_output() -> None:
+    """Left until Python exits, a failure to write would come with no advice."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or it is tried again
+        if not isinstance(error, BrokenPipeError):
+            raise

@@ -11,7 +11,6 @@ from posvc.errors import PosvcError
 from posvc.files import read_versioned, write_versioned
 from posvc.machine.gpus import gpu_problem
 from posvc.store import hdf5
-from posvc.store.full_disk import needing_room
 
 VERSION = 1
 
@@ -24,7 +23,7 @@ def choose_once(
     problem: Callable[[str], str | None],
 ) -> str:
     """What the first job resolved, or what made the folder `shards`, if this machine can too."""
-    with needing_room(path), FileLock(path.with_name(f".{path.name}.lock")):
+    with FileLock(path.with_name(f".{path.name}.lock")):
         if not _is_whole(path):
             # The CPU's choice would outlive the cure of the GPU.
             if fault := gpu_problem():

@@ -8,7 +8,6 @@ from posvc.errors import PosvcError
 from posvc.settings.video import FeatureRecipe
 from posvc.store import hdf5
 from posvc.store.features import write_index
-from posvc.store.full_disk import needing_room
 
 
 def index_features(
@@ -35,5 +34,4 @@ def index_features(
         if not (skip_bad and usable):
             raise PosvcError(f"{text}\n{cure} The finished work is kept." if usable else text)
         logging.getLogger(__name__).warning("%s\nThey are left out.", text)
-    with needing_room(output):
-        write_index(output, recipe, sequences, maps)
+    write_index(output, recipe, sequences, maps)

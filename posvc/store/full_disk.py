@@ -1,28 +1,10 @@
-"""Meeting a full disk with a clear message, and with HDF5 still in one piece."""
+"""Meeting a full disk with HDF5 still in one piece."""
 
-import errno
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-from posvc.errors import PosvcError
-
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-@contextmanager
-def needing_room(output: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        raise PosvcError(
-            f"There is no room to write {output}: the disk is full, or a quota is reached. "
-            "Free some space and run the same command again; finished clips are kept."
-        ) from error
 
 
 @contextmanager

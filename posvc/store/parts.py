@@ -21,7 +21,6 @@ import h5py
 from posvc.errors import PosvcError
 from posvc.files import digest, to_json
 from posvc.store import hdf5
-from posvc.store.full_disk import needing_room
 
 Keys = Mapping[str, str]  # a video's or a clip's id -> a digest of all that decides its values
 Producer = Mapping[str, Any]
@@ -79,7 +78,7 @@ def resumable(
     # Named without the identity, so that one new video leaves the others' parts of use.
     parts = Parts(first.with_name(f".{re.sub('-[0-9a-f]{12}', '', first.name)}.parts"), keys)
     old_keys = cache(lambda: {old: keys[name] for old, name in donors.old_keys(producer).items()})
-    with needing_room(first), ExitStack() as stack:
+    with ExitStack() as stack:
         parts.folder.mkdir(parents=True, exist_ok=True)
         _remove_stale(parts.folder, set(map(parts.path, keys)), outputs)
         for paths in _shards_like(outputs, donors.folders):

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from posvc.errors import Damaged, PosvcError
+from posvc.errors import Damaged
 from posvc.files import atomic, check_format, to_json
 from posvc.training.history import Point, Progress
 
@@ -41,14 +41,8 @@ class Checkpoint:
         if self.device.type == "cuda":
             tensors["random/cuda"] = torch.cuda.get_rng_state()
         header = {"format": "posvc-checkpoint", "version": VERSION, "key": self.key}
-        try:
-            with atomic(self.path) as scratch:
-                save_file(tensors, scratch, {"run": to_json({**header, "progress": progress})})
-        except (OSError, SafetensorError) as error:
-            raise PosvcError(
-                f"Cannot write the checkpoint {self.path} ({error}). Free some disk space and "
-                "run again: training goes on from the last checkpoint."
-            ) from error
+        with atomic(self.path) as scratch:
+            save_file(tensors, scratch, {"run": to_json({**header, "progress": progress})})
         end = time.monotonic()
         self._due = end + max(MIN_SECONDS_APART, WORK_PER_SAVE * (end - start))
 

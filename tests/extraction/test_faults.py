@@ -1,11 +1,9 @@
 """A shard computes no clip twice: after a kill, a full disk, or a change to other clips."""
 
-import resource
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +18,7 @@ from posvc.extraction.frames import decode_shard
 from posvc.files import hash_file
 from posvc.store.parts import Donors
 from tests.extraction.stages import make_shard, recipe_for
+from tests.full_disk import disk_that_fills_at
 from tests.video.films import cards, encode, sliding, whole
 
 # Progress bars then go to memory, not to a file on the disk that fills.
@@ -64,17 +63,6 @@ def opened(monkeypatch):
         tracks, "open_reader", lambda path, *rest: names.append(path.stem) or reader(path, *rest)
     )
     return names
-
-
-@contextmanager
-def disk_that_fills_at(size):
-    """The kernel refuses to write any file past `size` bytes."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def contents(path):

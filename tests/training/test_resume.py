@@ -94,7 +94,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(toy, tmp_path):
 
     with (
         mock.patch.object(checkpoint, "save_file", fill_the_disk),
-        pytest.raises(PosvcError, match="No space left"),
+        pytest.raises(PosvcError, match="disk is full"),
     ):
         toy.train(tmp_path / "pos", ASGN, "pos")
     assert path.read_bytes() == whole
