@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from filelock import FileLock
 
-from posvc.errors import Damaged, PosvcError, advice, full_disk, plain_errors
+from posvc.errors import Damaged, PosvcError, advice, plain_errors
 from posvc.machine.gpu_sharing import own_gpu
 from posvc.machine.gpus import gpu_problem
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
@@ -88,11 +88,18 @@ def running(snakemake: Any) -> Iterator[Job]:
         if not (message := _set_damage_aside(error, snakemake.input) or advice(error)):
             traceback.print_exc()
             message = f"{type(error).__name__}: {error}\nThe traceback is in {log}."
-        # The live view shows the end of the log, for which a full disk has no room.
-        if WATCHED_VARIABLE not in os.environ or full_disk(error):
-            print(f"posvc: {message}", file=terminal)
-        sys.exit(f"\nposvc: {message}")
+        if not _log(f"\nposvc: {message}") or WATCHED_VARIABLE not in os.environ:
+            print(f"posvc: {message}", file=terminal)  # or else the live view shows the log's end
+        sys.exit(1)
     os._exit(0)  # Every file is closed, and unloading torch would add a quarter of a second.
+
+
+def _log(text: str) -> bool:
+    """False if the disk has no room for it."""
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+        return True
+    return False
 
 
 def _set_damage_aside(error: Exception, inputs: list[str]) -> str:

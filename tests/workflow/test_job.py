@@ -79,3 +79,11 @@ def test_a_failed_job_says_why_without_a_traceback(tmp_path, error, said):
     assert said in printed
     assert "Traceback" not in printed + (tmp_path / "job.log").read_text()
     assert not (tmp_path / "job.stamp").exists()
+
+
+def test_a_full_disk_is_named_even_if_the_log_has_no_room_for_that(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSVC_WATCHED", "1")
+    fill = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    job = start(tmp_path, "job", f"{fill}; job.output.note.write_text('a')")
+    assert job.communicate()[1].count("the disk is full") == 1
+    assert job.returncode
