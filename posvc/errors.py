@@ -54,7 +54,9 @@ class DiskFull(PosvcError):
 
 def full_disk(error: BaseException | None, path: Path | None = None) -> DiskFull | None:
     """The lack of room behind `error`, whichever library met it and however it was wrapped."""
-    while error and not isinstance(error, DiskFull):
+    while error:
+        if isinstance(error, DiskFull):
+            return error
         worded = not isinstance(error, PosvcError) and any(w in str(error) for w in _NO_ROOM_WORDS)
         if worded or getattr(error, "errno", None) in _NO_ROOM:
             named = path or getattr(error, "filename2", None) or getattr(error, "filename", None)
@@ -64,7 +66,7 @@ def full_disk(error: BaseException | None, path: Path | None = None) -> DiskFull
                 "Free some space and run the same command again; finished work is kept."
             )
         error = error.__cause__ or error.__context__
-    return error
+    return None
 
 
 def advice(error: Exception) -> str | None:
