@@ -38,14 +38,14 @@ datasets:
     tables: [gfn-1, gfn-3, gfn-4, asgn-1, asgn-3, asgn-figure-3, control]
   activitynet:
     format: activitynet
-    keep: features # its frames would take about 8 TB
+    keep: features # auto sees no quota, and on a cluster's disk would store about 11 TB
     tables: [gfn-activitynet]
 
 dataset_defaults:
   only_present: false # true: use just the clips whose video is there, and report the counts
   bad_videos: stop # or skip: leave out the clips of missing and unreadable videos
   folder_fps: 25 # the rate of a video that is a folder of numbered frames
-  keep: all # or flow: store no frames; or features: store neither frames nor flow
+  keep: auto # what fits the disk. Or all; or flow: store no frames; or features: no flow either
   seeds: 1 # runs of each experiment
   splits: [val, test] # what is scored. Tables use test if it is listed; tune with [val]
   experiments: []

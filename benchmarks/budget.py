@@ -21,8 +21,9 @@ def _row(label: str, study: Study) -> str:
     budget = estimate(study, footage, RELEASES[study.name].extent.training_captions)
     both = Cost.total([budget.video, budget.training])
     times = budget.video.gpu, budget.training.gpu, both.cores_beside, both.cores_alone
-    disk = sum(map(footage.bytes_of, kept(study.recipes, study.settings.keep)))
-    cells = study.name, label, str(budget.runs), *map(hours, times), f"{disk / 1e9:.0f}"
+    sizes = (sum(map(footage.bytes_of, kept(study.recipes, keep))) for keep in ("all", "features"))
+    disk = (f"{size / 1e9:,.0f}" for size in sizes)
+    cells = study.name, label, str(budget.runs), *map(hours, times), *disk
     return f"| {' | '.join(cells)} |"
 
 

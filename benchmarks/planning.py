@@ -13,7 +13,7 @@ from benchmarks.harness import compare
 from posvc.settings.load import workflow_folder
 
 CAPTIONS_PER_CLIP = 20
-DATASET = {"format": "table", "videos": "clips", "captions": "captions.csv"}
+DATASET = {"format": "table", "videos": "clips", "captions": "captions.csv", "keep": "all"}
 CONFIG = {"dataset": "msrvtt", "datasets": {"msrvtt": DATASET}}
 
 

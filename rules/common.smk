@@ -3,7 +3,7 @@
 import atexit
 from pathlib import Path
 
-from posvc.checks import preflight
+from posvc.checks import preflight, space
 from posvc.errors import plain_errors
 from posvc.plan.dataset import load_datasets
 from posvc.plan.plan import Plan
@@ -29,6 +29,8 @@ with plain_errors():
         preflight.check_datasets(datasets)
     plan = Plan(datasets, rules, workflow)
     twins = find_twins(datasets) if workflow.is_main_process else {}
+if workflow.is_main_process:
+    space.lead_keep(plan, twins, workflow)
 config.update(
     jobs_per_gpu=settings.jobs_per_gpu, versions=str(RESULTS / RECORD)
 )  # for scripts

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from posvc.backbones.weights import weights_problem
 from posvc.checks.budget import estimate
@@ -15,10 +16,11 @@ from posvc.extraction.imported import imported_problem
 from posvc.flow.backends import BACKENDS, backend_problem
 from posvc.machine.gpus import gpu_problem
 from posvc.metrics.java import java_problem
-from posvc.models.folder.finished import open_model
+from posvc.plan.dataset import Dataset, load_datasets
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
-from posvc.settings.load import Study, load_studies
+from posvc.settings.load import Study
+from posvc.store.digests import CACHE, Digests
 from posvc.text.taggers import tagger_problem
 from posvc.video.probe import video_problem
 
@@ -32,7 +34,8 @@ class Finding:
 
 
 def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator[Finding]]]:
-    studies = load_studies(config, open_model)
+    datasets = list(load_datasets(config, Path("results"), Digests(CACHE)).values())
+    studies = [dataset.study for dataset in datasets]
     yield "Machine", _machine(with_datasets, needs_gpu=with_datasets and config.use_gpu)
     yield "Flow backends", _flow_backends(config.use_gpu)
     taggers = [TaggerSettings("stanza"), TaggerSettings("spacy"), TaggerSettings("textblob")]
@@ -43,7 +46,7 @@ def examine(config: Config, with_datasets: bool) -> Iterator[tuple[str, Iterator
     yield "Weights", (_finding(name, weights_problem(each)) for name, each in backbones.items())
     yield "Taggers", (_finding(each.type, tagger_problem(each)) for each in dict.fromkeys(taggers))
     if with_datasets:
-        yield from _datasets(studies, config.check_disk)
+        yield from _datasets(datasets, config.check_disk)
 
 
 def _finding(subject: str, problem: str | None, needed: bool = False) -> Finding:
@@ -78,9 +81,9 @@ def _flow_backends(use_gpu: bool) -> Iterator[Finding]:
 
 
 def _datasets(
-    studies: Sequence[Study], check_disk: bool
+    datasets: Sequence[Dataset], check_disk: bool
 ) -> Iterator[tuple[str, Iterator[Finding]]]:
-    outlooks = list(map(look_at, studies))
+    outlooks = list(map(look_at, datasets))
     verdicts = disk_verdicts(outlooks)
     for outlook in outlooks:
         name, disk = outlook.study.name, None

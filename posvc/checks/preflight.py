@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from posvc.checks.cautions import few_clips_warning
+from posvc.checks.space import SHARD_RULES, check_disk
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
 from posvc.errors import PosvcError
@@ -23,7 +23,6 @@ from posvc.settings.config import Config
 from posvc.settings.experiments import Experiment, Predictions
 from posvc.settings.video import FlowSettings
 
-SHARD_RULES = ("decode", "compute_flow", "extract")
 LOW_RATE = 0.5  # of the flow's rate: below it, most pairs of frames are the same frame twice
 NAMED_VIDEOS = 3
 
@@ -64,7 +63,7 @@ def check_jobs(pending: Sequence[Result], plan: Plan, config: Config, own_softwa
     for name, dataset in plan.datasets.items():
         own = [each for each in pending if each.wildcards["dataset"] == name]
         if (shards := [each for each in own if each.rule in SHARD_RULES]) and not dataset.is_demo:
-            promised += _check_disk(dataset, shards, promised, config.check_disk)
+            promised += check_disk(dataset, shards, promised, config.check_disk)
             _check_rates(dataset, shards)
         if any(each.rule == "train_xe" for each in own):
             _warn(few_clips_warning(dataset.study, dataset.contents.clips))
@@ -155,28 +154,6 @@ def _check_model_folders(dataset: Dataset, published: Sequence[Result]) -> None:
         from posvc.models.folder.checks import check_run  # It imports torch.
 
         check_run(run)
-
-
-def _check_disk(dataset: Dataset, shards: Sequence[Result], promised: float, stop: bool) -> float:
-    """The bytes that the dataset's jobs will add. A shard takes the place of its predecessor."""
-    from posvc.extraction.disk import Stored, check_space, measure_videos
-
-    contents, stored = dataset.contents, 0
-    footage = measure_videos(contents.videos, contents.seconds, dataset.settings.format)
-    present = len(contents.videos) - len(contents.missing) or len(contents.videos)
-    share = present / len(contents.videos) / len(dataset.slots)
-    needs: dict[Stored, float] = defaultdict(float)
-    for shard in shards:
-        needs[shard.arguments["made"]] += share * footage.bytes_of(shard.arguments["made"])
-        for file in shard.files:
-            before = file.parent.glob(f"{file.name.rpartition('-')[0]}*.h5")
-            stored += max((each.stat().st_size for each in before), default=0)
-    fits, text = check_space(dataset.folder, needs, stored, promised)
-    if fits:
-        print(text, file=sys.stderr)
-    elif stop:
-        raise PosvcError(text)
-    return max(0, sum(needs.values()) - stored)
 
 
 def _check_rates(dataset: Dataset, shards: Sequence[Result]) -> None:

@@ -103,6 +103,8 @@ def check_space(
     if total - stored <= free:
         return True, text
     cures = ["free some space", "work on a larger disk (--directory)"]
+    if stores := [str(folder / s) for s in ("frames", "flow") if any(folder.glob(f"{s}/*/*.h5"))]:
+        cures.insert(0, f"delete {' and '.join(stores)}, which no finished result needs")
     for keep, spared in ("flow", ["frames"]), ("features", ["frames", "flow"]):
         less = total - sum(parts[store] for store in spared)
         if parts[spared[-1]] and less - stored <= free:

@@ -34,6 +34,7 @@ class Demand:
 @dataclass(frozen=True)
 class Choice:
     keep: str
+    fits: bool
     notice: str  # what is not kept, and why; empty if there is nothing to say
 
 
@@ -49,7 +50,7 @@ def choose_keep(demands: Sequence[Demand], promised: float = 0) -> list[Choice]:
         room = max(least, USABLE_SHARE * free)
         keep = next(level for level in demand.levels if demand.added(level) <= room)
         taken[index] = demand.added(keep)
-        choices.append(Choice(keep, _notice(demand, keep, free)))
+        choices.append(Choice(keep, least <= free, _notice(demand, keep, free)))
     return choices
 
 

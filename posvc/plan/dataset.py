@@ -23,6 +23,7 @@ from posvc.settings.experiments import Experiment, StageSettings
 from posvc.settings.load import Study, load_studies
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.store.digests import Digests
+from posvc.store.keep import most_kept
 from posvc.store.record import RECORD
 
 Made = FrameRequest | FlowSettings | FeatureRecipe
@@ -35,6 +36,7 @@ class Dataset:
         self.study, self.name, self.settings = study, study.name, study.settings
         self.folder, self.digests, self.versions = root / study.name, digests, versions
         self.is_demo = study.settings.format == "demo"
+        self.choose_keep = lambda: most_kept(self.folder, self.settings.keep)  # see checks/space.py
         self.results: dict[tuple[str, ...], Result] = {}
         for name in "footage shard index corpus tags vocabulary demo variant code".split():  # noqa: SIM905
             setattr(self, name, cache(getattr(self, name)))
@@ -45,7 +47,7 @@ class Dataset:
 
     @cached_property
     def keep(self) -> str:
-        return self.settings.keep
+        return self.choose_keep()
 
     def clips(self, *splits: str) -> list[Clip]:
         return [clip for clip in self.contents.clips if clip.split in splits]

@@ -46,7 +46,7 @@ class DatasetSettings(SourceSettings):
     only_present: bool
     folder_fps: Positive
     bad_videos: Literal["stop", "skip"]
-    keep: Literal["all", "flow", "features"]
+    keep: Literal["auto", "all", "flow", "features"]
     shards: Annotated[int, Interval(ge=1, le=999)]
     seeds: Annotated[int, Interval(ge=1, le=1000)]
     splits: tuple[Literal["val", "test"], ...]

@@ -82,6 +82,15 @@ def test_a_recorded_choice_holds_until_it_no_longer_fits(free, demand):
     assert choose_keep([demand(700, 90, 10)])[0].keep == "features"
 
 
+def test_where_earlier_frames_leave_no_room_for_features_the_cure_is_named(free):
+    Path("results/msvd/frames/other").mkdir(parents=True)
+    Path("results/msvd/frames/other/shard.h5").touch()
+    record_keep(Path("results/msvd"), "all")
+    free(3)
+    disk = doctor("msvd")["disk"]
+    assert disk.blocks and "Either delete results/msvd/frames, which" in disk.text
+
+
 @pytest.mark.parametrize("content", ["", '{"format": "posvc-keep", "version": 1, "keep": 3}'])
 def test_a_damaged_record_is_named(content):
     Path("keep.json").write_text(content)
@@ -89,8 +98,8 @@ def test_a_damaged_record_is_named(content):
         most_kept(Path(), "auto")
 
 
-def doctor(dataset, **own):
-    config = load_config({"dataset": dataset, "datasets": {dataset: own}})
+def doctor(dataset):
+    config = load_config({"dataset": dataset})
     *_, (_, findings) = examine(config, with_datasets=True)
     return {finding.subject: finding for finding in findings}
 
@@ -111,3 +120,12 @@ def test_doctor_gives_time_and_disk_before_anything_is_fetched(free, dataset, do
     assert "GPU-hours" in found["time"].text and "Not counted" not in found["time"].text
     assert found["disk"].ok and f"needs about {disk}" in found["disk"].text
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(("size", "left", "fits"), [(100, 93.4, True), (42, 35.4, False)])
+def test_doctor_counts_the_download_and_says_what_is_not_kept(free, size, left, fits):
+    free(size)
+    disk = doctor("msrvtt")["disk"]
+    assert (disk.ok, disk.blocks) == (fits, not fits)
+    assert f"{left}GB is free after the download." in disk.text
+    assert "will not keep its frames" in disk.text

@@ -31,7 +31,7 @@ def demo(**keys):
         (demo(preset="lite"), "Did you mean 'light'?"),
         (demo(streams={"content": "resnet-50"}), "Did you mean 'resnet50'?"),
         (demo(shards=0), "datasets.demo.shards: Input should be greater than or equal to 1"),
-        (demo(keep="frames"), "datasets.demo.keep: Input should be 'all', 'flow' or 'features'"),
+        (demo(keep="frames"), "datasets.demo.keep: Input should be 'auto', 'all', 'flow' or"),
         ({"dataset": None}, "The key 'dataset' has no value"),
         (demo(training={"gfn": {"xe": {"decay": {"after": 1}}}}), "gfn.xe.decay.every' is missing"),
         (demo(splits=["val", "dev"]), "datasets.demo.splits.1: Input should be"),

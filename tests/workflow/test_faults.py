@@ -104,7 +104,7 @@ def test_a_second_run_on_the_same_dataset_is_refused(mine):
 def test_a_run_that_will_not_fit_stops_before_any_job(mine):
     (mine.folder / "sitecustomize.py").write_text(SMALL_DISK)
     mine.environment["PYTHONPATH"] += f"{os.pathsep}{mine.folder}"
-    mine.configure({"datasets": {"mine": {"flow": {"fps": 25}}}})
+    mine.configure({"datasets": {"mine": {"flow": {"fps": 25}, "keep": "all"}}})
     printed = mine.failure("features")
     assert "That is too little" in printed
     assert "set 'keep: features' under datasets.mine" in printed

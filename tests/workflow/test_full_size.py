@@ -37,6 +37,7 @@ PAPERS_ROWS = {
 @pytest.fixture(scope="module")
 def project(data, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("full"), {"dataset": ",".join(ANNOTATIONS)})
+    project.configure({"datasets": {"msvd": {"keep": "all"}, "msrvtt": {"keep": "all"}}})
     for name, annotations in ANNOTATIONS.items():
         videos = project.folder / "data" / name / "videos"
         videos.mkdir(parents=True)
