@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from posvc.errors import PosvcError
-from posvc.inference.consensus import consensus_caption, word_rarity
+from posvc.inference.consensus import Poll, drawn_poll, word_rarity
 from posvc.inference.request import Request
 from posvc.inference.templates import StrictDecoder, likely_templates, tag_shares
 from posvc.models.batch import Captions, Videos
@@ -152,11 +152,15 @@ class Writer:
         decoder = together([controllable(each).decoder(self.videos, tags) for each in self.models])
         return StrictDecoder(decoder, self._shares, tags) if strict else decoder
 
-    def _consensus(self) -> list[list[Found]]:
+    @cached_property
+    def polls(self) -> list[Poll]:
         """A video at a time, since a batch rounds differently, and that could change a draw."""
-        rarity = word_rarity(self.vocabulary)
-        decoders = (self._decoder(self.videos.alone(row)) for row in range(len(self.videos)))
-        ids = [consensus_caption(each, self.vocabulary, rarity, self.search) for each in decoders]
+        words, search, lend = self.vocabulary, self.search, self.models[0].lent
+        rarity, videos = word_rarity(words), map(self.videos.alone, range(len(self.videos)))
+        return [drawn_poll(self._decoder(v), lend(v), words, rarity, search) for v in videos]
+
+    def _consensus(self) -> list[list[Found]]:
+        ids = [list(poll.best(poll.samples)) for poll in self.polls]
         return [[Found(*pair)] for pair in zip(ids, self._scores(ids), strict=True)]
 
     def _sentences(

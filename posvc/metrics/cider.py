@@ -66,10 +66,29 @@ class CiderD:
         totals = np.zeros(len(candidates))
         for order, (_, counts) in zip(self._orders, counted, strict=True):
             candidate, reference, terms = order.cosine_terms(counts, owners)
-            gap = lengths[candidate] - self._lengths[reference]
-            penalty = np.exp(gap**2 / (-2 * _SIGMA**2))
+            penalty = _length_penalty(lengths[candidate] - self._lengths[reference])
             totals += np.bincount(candidate, terms * penalty, len(totals))
         return totals * (10 / _ORDERS) / self._sizes[owners]
+
+    def against(
+        self, references: Sequence[Tokens], weights: Floats, candidates: Sequence[Tokens]
+    ) -> Floats:
+        """Each candidate's score against other references, with these document frequencies.
+
+        `weights` take the place of the mean over the references.
+        """
+        sentences, first = [*references, *candidates], len(references)
+        lengths, owners = _lengths(sentences), np.zeros(len(sentences), dtype=np.int64)
+        counted = _count_ngrams(self._encode(sentences), lengths, [o.known for o in self._orders])
+        totals = np.zeros(len(sentences))
+        for order, (_, counts) in zip(self._orders, counted, strict=True):
+            theirs = _Counts(*(column[counts.sentence < first] for column in counts))
+            ours = _Counts(*(column[counts.sentence >= first] for column in counts))
+            table = _Order(order.known, theirs, owners, 1, order.idf)
+            candidate, reference, terms = table.cosine_terms(ours, owners)
+            terms *= _length_penalty(lengths[candidate] - lengths[reference]) * weights[reference]
+            totals += np.bincount(candidate, terms, len(totals))
+        return totals[first:] * (10 / _ORDERS)
 
     def _encode(self, sentences: Sequence[Tokens]) -> Integers:
         """All tokens in a row. Those that no reference has get ids of their own."""
@@ -93,9 +112,10 @@ class _Order:
         rows = np.argsort(keys, kind="stable")
         self._keys, starts = np.unique(keys[rows], return_index=True)
         self._starts = np.append(starts, len(rows))
-        # One more entry stands for every n-gram that no reference has.
-        frequency = np.bincount(_unpair(self._keys)[1], minlength=len(known) + 1)
-        self._idf = np.log(clips / np.maximum(frequency, 1)) if idf is None else idf
+        if idf is None:  # One more entry stands for every n-gram that no reference has.
+            frequency = np.bincount(_unpair(self._keys)[1], minlength=len(known) + 1)
+            idf = np.log(clips / np.maximum(frequency, 1))
+        self.idf = idf
         weights, norms = self._weigh(counts)
         self._sentences = counts.sentence[rows]
         self._weights = weights[rows]
@@ -115,7 +135,7 @@ class _Order:
 
     def _weigh(self, counts: _Counts) -> tuple[Floats, Floats]:
         """Each row's TF-IDF weight, and the norm of its sentence (1 where that is 0)."""
-        weights: Floats = self._idf.take(counts.gram, mode="clip") * counts.times
+        weights: Floats = self.idf.take(counts.gram, mode="clip") * counts.times
         norms = np.sqrt(np.bincount(counts.sentence, weights**2))[counts.sentence]
         return weights, np.where(norms > 0, norms, 1.0)
 
@@ -141,6 +161,10 @@ def _count_ngrams(
             ids = np.where(found, slots, len(known[n]) + np.arange(len(keys)))[ids]
         rows, counts = np.unique(_pair(sentence[position], ids), return_counts=True)
         yield keys, _Counts(*_unpair(rows), counts)
+
+
+def _length_penalty(gap: Integers) -> Floats:
+    return np.exp(gap**2 / (-2 * _SIGMA**2))
 
 
 def _look_up(table: Integers, keys: Integers) -> tuple[Integers, NDArray[np.bool_]]:

@@ -70,6 +70,7 @@ class Family(FamilyOutline[S]):
     build: Callable[..., "CaptionModel"] = field(compare=False)
     # (settings, the dataset's vocabulary) -> that, or a subclass that splits text another way
     tokenizer: Callable[..., Vocabulary] = field(default=whole_words, compare=False)
+    every_word: bool = False  # its vocabulary has all training words, whatever `min_count` is
     signals: tuple[Signal, ...] = ()
     departures: tuple[str, ...] = ()  # from its paper, for the report; `code` is in backticks
     cost: Callable[[S], TrainingCost] | None = field(default=None, compare=False)

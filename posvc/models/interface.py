@@ -7,17 +7,20 @@ all of them, W words in the vocabulary.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
+from posvc.metrics.cider import CiderD, Floats
 from posvc.models.batch import Captions, Videos
 from posvc.models.graphs import Playback
 from posvc.text.tagged import TaggedCaption
-from posvc.text.vocabulary import BOS
+from posvc.text.vocabulary import BOS, Vocabulary
 
 Tensors = tuple[Tensor, ...]
+Ids = tuple[int, ...]  # a caption, without EOS
 Templates = Sequence[Sequence[int]]  # for each video, tag ids, without the tag of EOS
 
 
@@ -28,6 +31,23 @@ class TagSet:
     names: tuple[str, ...]
     end: int  # the tag of the word EOS
     of: Callable[[TaggedCaption], Sequence[str]]
+
+
+class TrainingClips(NamedTuple):
+    """The training split, for `CaptionModel.study`."""
+
+    videos: Iterator[Videos]  # in batches on the CPU, read as they are taken
+    captions: Sequence[Sequence[TaggedCaption]]  # of each of those clips, in their order
+    vocabulary: Vocabulary
+    recipes: Sequence[Mapping[str, Any]]  # of each stream's features, as JSON data
+
+
+class Lent(NamedTuple):
+    """Captions that people wrote of clips like a video, for `CaptionModel.lent`."""
+
+    captions: Sequence[Ids]
+    weights: Floats  # of each, where all of the model's own samples together weigh 1
+    cider: CiderD  # with the document frequencies of the training captions' ids
 
 
 class Probe(NamedTuple):
@@ -128,6 +148,16 @@ class CaptionModel(nn.Module, ABC):
     @abstractmethod
     def decoder(self, videos: Videos) -> Decoder:
         """Encode the videos, ready for the first word."""
+
+    def study(self, clips: TrainingClips) -> None:
+        """Called before the stage that learns words, to fill buffers from the training split.
+
+        A buffer that is built with no rows may have any number of them in a model folder.
+        """
+
+    def lent(self, video: Videos) -> Lent | None:
+        """Captions that vote beside the model's samples when one video's is chosen by consensus."""
+        return None
 
     def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         """What the model did at each word: its family's signals by name, each (N, L, ...)."""
@@ -245,6 +275,11 @@ class SyntaxModel(CaptionModel):
     @abstractmethod
     def template_decoder(self, videos: Videos) -> ModelDecoder:
         """Its `advance` reads tags and gives their logits. The end tag stands before the first."""
+
+
+def device_of(model: nn.Module) -> torch.device:
+    """A model that learns nothing may have only buffers."""
+    return next(chain(model.parameters(), model.buffers())).device
 
 
 @torch.no_grad()

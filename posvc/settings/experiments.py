@@ -72,7 +72,8 @@ class Experiment:
 
     @property
     def from_nothing(self) -> bool:
-        return self.source is None and not import_family(self.family_code).pretrained_with
+        learns = self.source is None and not self.model.untrained()
+        return learns and not import_family(self.family_code).pretrained_with
 
     @property
     def family_file(self) -> Path | None:

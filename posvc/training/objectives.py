@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy, dropout
 from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
 from posvc.models.features import FeatureStreams
-from posvc.models.interface import CaptionModel
+from posvc.models.interface import CaptionModel, device_of
 from posvc.search.beam import beam_search
 from posvc.search.simple import ban_markers, greedy, sample
 from posvc.settings.training import Stage, TrainingSettings
@@ -61,7 +61,7 @@ class Objective(ABC):
 
     @cached_property
     def device(self) -> torch.device:
-        return next(self.model.parameters()).device
+        return device_of(self.model)
 
     @cached_property
     def examples(self) -> Examples:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from posvc.models.features import FeatureStreams
 from posvc.models.folder.history import read_history, write_history
 from posvc.models.folder.recipe import ModelRecipe, read_recipe
 from posvc.models.folder.trained import best_device, on_checkpoint, read_weights, save_model
+from posvc.models.interface import TrainingClips
 from posvc.settings.families import ModelSettings, family_file
 from posvc.settings.training import Stage, TrainingSettings
 from posvc.text.vocabulary import Vocabulary
@@ -58,6 +60,8 @@ def train(
     kind = on_checkpoint(kind, clips.streams)
     train_split, val_split = tagged_splits(corpus, tagged, clips, ("train", "val"))
     counted = Vocabulary.load(vocabulary)
+    if kind.every_word:
+        counted = Vocabulary.from_captions(chain.from_iterable(train_split.values()), 1)
     if start_from:
         inherited, counted = vocabularies(start_from, counted)
         provenance = {**provenance, "start_from": read_recipe(start_from).provenance}
@@ -80,6 +84,10 @@ def train(
         if start:
             load = network.load_pos_stage if stage == "xe" else network.load_state_dict
             load(read_weights(start))
+    if stage == "xe":
+        videos = (each for _, each in clips.batches(list(train_split), torch.device("cpu")))
+        recipes = [stream.recipe for stream in clips.streams]
+        network.study(TrainingClips(videos, list(train_split.values()), words, recipes))
     network.to(device)
     if device.type == "cuda":
         network.use_cuda_graphs()

@@ -37,6 +37,7 @@ def continued_model(
     No family says where its words lie: they lie along each axis that grows with their number.
     """
     finished = build(len(old))
+    built = {name: weight.shape for name, weight in finished.state_dict().items()}
     load = finished.load_pos_stage if stage == "pos" else finished.load_state_dict
     try:
         load(read_weights(folder))
@@ -54,7 +55,7 @@ def continued_model(
     weights = network.state_dict()
     for name, weight in finished.state_dict().items():
         for axis, size in enumerate(larger[name].shape):
-            if size != weight.shape[axis]:
+            if size != built[name][axis]:
                 weight = _regrown(weight, axis, weights[name].shape[axis], sources)
         weights[name] = weight
     network.load_state_dict(weights)

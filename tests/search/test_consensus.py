@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_videos
-from posvc.inference.consensus import most_typical, word_rarity
+from posvc.inference.consensus import Poll, word_rarity
+from posvc.metrics.cider import CiderD
 from posvc.models.batch import Captions, Videos
+from posvc.models.interface import Lent
 from posvc.search.ensemble import Ensemble
 from posvc.search.simple import sample_at
 from posvc.settings.search import SearchSettings
@@ -61,6 +63,10 @@ def plain_sample(models, video, quantiles, temperature=1.0):
     return words
 
 
+def most_typical(captions, rarity):
+    return captions.index(Poll(captions, None, tuple, rarity).best(captions))
+
+
 def written(models, clips, search=SEARCH):
     return [
         found[0].words for found in caption_videos(models, VOCABULARY, Videos.of(clips), search)
@@ -82,6 +88,24 @@ def test_agreement_on_a_rare_word_beats_the_commonest_sentence():
     rarity = word_rarity(VOCABULARY)
     assert [rarity(word) for word in ("a", "cat", "fox")] == [math.log(5 / n) for n in (4, 2, 1)]
     assert "cat" in captions[most_typical(captions, rarity)]
+
+
+@pytest.mark.parametrize(("weight", "winner"), [(0.1, "a cat"), (1.0, "a dog")])
+def test_lent_captions_vote_by_their_weight(weight, winner):
+    cat, dog, fox = (tuple(VOCABULARY.encode(["a", noun])) for noun in ("cat", "dog", "fox"))
+    lent = Lent([dog], np.array([weight]), CiderD({0: [cat], 1: [dog], 2: [fox]}))
+    poll = Poll([cat, cat, dog], lent, VOCABULARY.decode, word_rarity(VOCABULARY))
+    assert VOCABULARY.decode(poll.best(poll.samples)) == winner.split()
+
+
+SOME = st.lists(st.text("abcd", min_size=1, max_size=7), min_size=1, max_size=5)
+
+
+@given(SOME, SOME, SOME)
+def test_scores_against_given_references_equal_those_against_a_clips_own(one, other, candidates):
+    cider, even = CiderD({0: one, 1: other, 2: ["ab"]}), np.full(len(one), 1 / len(one))
+    expected = cider.score([0] * len(candidates), candidates)
+    assert cider.against(one, even, candidates) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("seeds", "temperature"), [([0], 1.0), ([1, 2], 0.6)])

@@ -59,7 +59,7 @@ def check_run(folder: Path) -> list[FeatureRecipe]:
         check_file(folder / FAMILY_FILE)
     elif stored_family(folder, trust_code=False).pretrained_with:
         pass  # Its checkpoint, which may not be here yet, decides the shapes. Loading checks them.
-    elif shapes != _expected_shapes(folder):
+    elif shapes != _expected_shapes(folder, shapes):
         raise misfit(folder)
     return features
 
@@ -132,8 +132,13 @@ def _stored_shapes(folder: Path) -> dict[str, list[int]]:
         raise unreadable(folder, error) from error
 
 
-def _expected_shapes(folder: Path) -> dict[str, list[int]]:
+def _expected_shapes(folder: Path, found: dict[str, list[int]]) -> dict[str, list[int]]:
+    """A buffer that is built with no rows has as many as were `found`."""
     stored = StoredModel.read(folder, trust_code=False)
     with torch.device("meta"):  # shapes without memory
         model = stored.build()
-    return {name: list(weight.shape) for name, weight in model.state_dict().items()}
+    built = {name: list(weight.shape) for name, weight in model.state_dict().items()}
+    return {
+        name: [*(found.get(name) or shape)[:1], *shape[1:]] if shape[:1] == [0] else shape
+        for name, shape in built.items()
+    }

@@ -27,7 +27,7 @@ from posvc.models.folder.recipe import (
     stored_family,
     write_recipe,
 )
-from posvc.models.interface import CaptionModel
+from posvc.models.interface import CaptionModel, device_of
 from posvc.settings.video import FeatureRecipe
 from posvc.text.vocabulary import Vocabulary
 
@@ -65,7 +65,7 @@ class TrainedModel(StoredModel):
 
     @property
     def device(self) -> torch.device:
-        return next(self.model.parameters()).device
+        return device_of(self.model)
 
     def open_features(self, indexes: Sequence[Path]) -> FeatureStreams:
         features = FeatureStreams(indexes, self.family.reads)
