@@ -63,6 +63,7 @@ dataset_defaults:
     attention_size: 512
     dropout: 0.5
     feature_dropout: 0.0
+  retrieval: {type: retrieval, neighbours: 16, temperature: 0.1} # see docs/baselines.md
   vlm: # its checkpoint is the backbone that its experiment names; see docs/vlm.md
     type: vlm
     frames: 2
@@ -328,6 +329,7 @@ experiment_definitions:
 
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}
+  retrieval: {model: retrieval, streams: [content]} # trains nothing
 
   vlm: {model: vlm, streams: [smolvlm2], search: {beam: 3}} # pretrained, and fine-tuned here
   vlm-zero-shot: {like: vlm, architecture: {tuning: none}}

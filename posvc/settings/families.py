@@ -19,6 +19,7 @@ BUILT_IN = {
     "asgn": "posvc.models.asgn",
     "sa-lstm": "posvc.models.sa_lstm",
     "vlm": "posvc.models.vlm",
+    "retrieval": "posvc.models.retrieval",
 }
 
 Reads = Literal["sequence", "map"]

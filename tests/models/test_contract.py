@@ -60,8 +60,10 @@ def toy(tmp_path_factory):
     return make_toy(tmp_path_factory.mktemp("toy"))
 
 
-# A pretrained family reads only its own backbone, and has such tests in a folder of its own.
+# A pretrained family reads only its own backbone, and retrieval learns nothing. Both have such
+# tests of their own.
 UNTRAINED = [name for name, code in BUILT_IN.items() if not load_family(code).pretrained_with]
+UNTRAINED.remove("retrieval")
 
 
 @pytest.fixture(scope="module", params=[*UNTRAINED, "mean-pool"])
