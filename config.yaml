@@ -40,8 +40,11 @@ datasets:
     format: activitynet
     keep: features # auto sees no quota, and on a cluster's disk would store about 11 TB
     tables: [gfn-activitynet]
+  vatex: {format: vatex}
+  youcook2: {format: youcook2, keep: features}
 
 dataset_defaults:
+  fields: {} # of the caption file, such as {id: clip, caption: summary}; see docs/datasets.md
   only_present: false # true: use just the clips whose video is there, and report the counts
   bad_videos: stop # or skip: leave out the clips of missing and unreadable videos
   folder_fps: 25 # the rate of a video that is a folder of numbered frames

@@ -21,6 +21,7 @@ dependencies:
       - peft>=0.22
       - pillow>=10
       - psutil>=5.9.4
+      - pyarrow>=16
       - pycocoevalcap==1.2
       - pydantic>=2.11
       - pyyaml>=6.0.1

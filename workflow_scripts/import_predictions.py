@@ -11,5 +11,6 @@ with running(snakemake) as job:
         listing=job.settings.listing,
         split=job.wildcards.split,
         clips=job.settings.clips,
+        partial=job.settings.partial,
         output=job.output.captions,
     )

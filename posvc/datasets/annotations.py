@@ -1,25 +1,24 @@
 """What the readers of annotation files share: their result, opening files, and splits."""
 
 import hashlib
-import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from posvc.datasets.clips import SPLITS, Clip, Split
 from posvc.errors import PosvcError
 
-MOST_CAPTION_CHARACTERS = 5_000
+MOST_CHARACTERS, MOST_WORDS = 5_000, 1_000  # of a caption. METEOR pairs all words that match
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validate", "validation"], "val"),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _WORD_CHARACTER = re.compile(r"[^\W_]")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+WORD = re.compile(r"[^\W_]+|[^\s.,]")  # METEOR takes a symbol for one too
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Annotations:
     aliases: Mapping[str, str] = field(default_factory=dict)  # the other name of a video's file
     notes: Sequence[str] = ()
     file_order: Sequence[Clip] = ()  # the clips again, as they were read
+    split_by: Literal["published", "user", "posvc"] = "published"
+    rows: Mapping[str, int] = field(default_factory=dict)  # in a table, each clip's first row
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
@@ -43,35 +44,6 @@ def read_text(path: Path, errors: str = "strict") -> str:
         raise PosvcError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
-def read_json(path: Path) -> Any:
-    return parse_json(path, read_text(path))
-
-
-def parse_json(path: Path, text: str) -> Any:
-    """One JSON value, or a list of them if each line holds one."""
-    try:
-        try:
-            content = json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            content = list(_json_lines(text))
-        if _ESCAPED_SURROGATE.search(text):
-            json.dumps(content, ensure_ascii=False).encode()  # half a pair could never be stored
-    except (ValueError, RecursionError) as error:
-        raise PosvcError(f"{path} is not valid JSON ({error}). Mend or replace it.") from error
-    return content
-
-
-def _json_lines(text: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                yield json.loads(line)
-        except json.JSONDecodeError as error:
-            raise ValueError(f"{error.msg}: line {number} column {error.colno}") from error
-
-
 @contextmanager
 def expecting(path: Path, layout: str) -> Iterator[None]:
     """Report a file that turns out not to have `layout` while the block takes it apart."""
@@ -80,13 +52,6 @@ def expecting(path: Path, layout: str) -> Iterator[None]:
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         detail = f"no {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise PosvcError(f"{path} is not {layout} ({detail}). Mend or replace it.") from error
-
-
-def names_a_file(path: Path) -> bool:
-    """As opposed to a folder. A file that is absent is reported, and no other takes its place."""
-    return path.is_file() or (
-        path.suffix.lower() in (".json", ".csv", ".txt") and not path.is_dir()
-    )
 
 
 def locate(folder: Path, layouts: Sequence[Sequence[str]]) -> list[Path]:
@@ -105,26 +70,30 @@ def locate(folder: Path, layouts: Sequence[Sequence[str]]) -> list[Path]:
     return []
 
 
-def require(folder: Path, layouts: Sequence[Sequence[str]], dataset: str) -> list[Path]:
-    """As `locate`, or an error that says what to get."""
-    if files := locate(folder, layouts):
+def files_of(path: Path, layouts: Sequence[Sequence[str]], dataset: str = "") -> list[Path]:
+    """The file that is named, even if it is absent, or a folder's. `dataset` can be fetched."""
+    if path.is_file() or (path.suffix.lower() in (".json", ".csv", ".txt") and not path.is_dir()):
+        return [path]
+    if files := locate(path, layouts):
         return files
     choices = "; or ".join(", ".join(names) for names in layouts)
-    raise PosvcError(
-        f"Annotations are missing. Run 'posvc fetch {dataset}', or put one of these sets in "
-        f"{folder}: {choices}."
-    )
+    put = f"Run 'posvc fetch {dataset}', or put" if dataset else "Put"
+    raise PosvcError(f"Annotations are missing. {put} one of these sets in {path}: {choices}.")
 
 
 def has_words(caption: str) -> bool:
     return _WORD_CHARACTER.search(caption) is not None
 
 
-def too_long(characters: int) -> str:
-    return (
-        f"has {characters:,} characters, and none may be over {MOST_CAPTION_CHARACTERS:,} "
-        "characters. Shorten it."
-    )
+def too_long(caption: str) -> str | None:
+    """The end of a message, if it is."""
+    if len(caption) > MOST_CHARACTERS:
+        count, most, unit = len(caption), MOST_CHARACTERS, "characters"
+    elif len(caption) > MOST_WORDS and (count := len(WORD.findall(caption))) > MOST_WORDS:
+        most, unit = MOST_WORDS, "words"
+    else:
+        return None
+    return f"has {count:,} {unit}, and none may be over {most:,} {unit}. Shorten it."
 
 
 def segment_id(video: str, start: float, end: float) -> str:
@@ -132,9 +101,10 @@ def segment_id(video: str, start: float, end: float) -> str:
     return f"{video}_{start:.10g}_{end:.10g}"
 
 
-def hashed_percentile(video: str) -> int:
-    """0 to 99. It depends on nothing but the id, so adding a video moves no other."""
-    return int.from_bytes(hashlib.sha256(video.encode()).digest()[:8]) % 100
+def hashed_split(video: str, val: range = range(80, 90), test: range = range(90, 100)) -> Split:
+    """By percentile. It depends on nothing but the id, so adding a video moves no other."""
+    percentile = int.from_bytes(hashlib.sha256(video.encode()).digest()[:8]) % 100
+    return "val" if percentile in val else "test" if percentile in test else "train"
 
 
 def split_sizes(clips: Iterable[Clip]) -> dict[Split, int]:

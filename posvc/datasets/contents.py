@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
-from posvc.datasets.activitynet import read_activitynet
 from posvc.datasets.annotations import (
-    MOST_CAPTION_CHARACTERS,
+    MOST_WORDS,
     Annotations,
     empty_splits,
     has_words,
@@ -18,17 +18,25 @@ from posvc.datasets.annotations import (
 from posvc.datasets.clips import SPLITS, Clip, Listing, Segment, Video
 from posvc.datasets.demo import demo_clips
 from posvc.datasets.feature_files import clips_with_features
+from posvc.datasets.fields import USUAL, Fields
 from posvc.datasets.msrvtt import read_msrvtt
 from posvc.datasets.msvd import numbers_by_order, read_msvd
 from posvc.datasets.table import read_table
 from posvc.datasets.video_folder import Found, VideoFolder
 from posvc.datasets.videos import without_suffix
+from posvc.datasets.youtube import read_activitynet, read_vatex, read_youcook2
 from posvc.errors import PosvcError, printable
 from posvc.settings.config import DatasetSettings
-from posvc.settings.corpus import SourceSettings
+from posvc.settings.corpus import Role, SourceSettings
 from posvc.settings.video import FeatureRecipe
 
-PUBLISHED = {"msvd": read_msvd, "msrvtt": read_msrvtt, "activitynet": read_activitynet}
+PUBLISHED = {
+    "msvd": read_msvd,
+    "msrvtt": read_msrvtt,
+    "activitynet": read_activitynet,
+    "vatex": read_vatex,
+    "youcook2": read_youcook2,
+}
 _FETCHED = ("msvd", "msrvtt")  # ActivityNet's videos come by request
 _LISTED_PROBLEMS = 20
 _NUMBERED = re.compile(r"vid(?:eo)?([0-9]{1,9})")
@@ -64,7 +72,9 @@ def read_contents(
     Each `needed` split must have a clip.
     """
     source = _as_unpacked(name, settings.source)
-    annotations = read_annotations(source, needed)
+    options = {role: f"datasets.{name}.fields.{role}" for role in get_args(Role)}
+    named = dict[str, str | None](settings.fields.items())
+    annotations = read_annotations(source, needed, Fields(named, options))
     clips, notes = annotations.clips, list(annotations.notes)
     imported = list(dict.fromkeys(r.backbone.path for r in recipes if r.backbone.path))
     needs_videos = not imported or any(recipe.frames for recipe in recipes)
@@ -94,16 +104,19 @@ def read_contents(
     return Contents(clips, videos, notes, total, _listing(annotations, source.format))
 
 
-def read_annotations(source: SourceSettings, needed: Collection[str] = SPLITS) -> Annotations:
+def read_annotations(
+    source: SourceSettings, needed: Collection[str] = SPLITS, fields: Fields = USUAL
+) -> Annotations:
     """The usable clips, in the order of their ids."""
     if source.format == "demo":
         return Annotations(demo_clips(source))
     if source.captions is None:
         raise PosvcError(f"A dataset of format {source.format} needs 'captions'. Add that key.")
     if source.format == "table":
-        annotations = Annotations(read_table(source.captions))
+        annotations = read_table(source.captions, fields)
     else:
-        annotations = _drop_unusable(PUBLISHED[source.format](source.captions), source.captions)
+        published = PUBLISHED[source.format](source.captions, fields)
+        annotations = _drop_unusable(published, source.captions)
     _check(annotations.clips, source.captions, source.format, needed)
     by_id = sorted(annotations.clips, key=lambda clip: clip.id)
     return replace(annotations, clips=by_id, file_order=annotations.clips)
@@ -220,8 +233,11 @@ def _drop_unusable(annotations: Annotations, path: Path) -> Annotations:
     kept = []
     dropped: Counter[str] = Counter()
     for clip in annotations.clips:
-        if (length := max(map(len, clip.captions), default=0)) > MOST_CAPTION_CHARACTERS:
-            raise PosvcError(f"{path}: a caption of '{clip.id}' {too_long(length)}")
+        longest = max(map(len, clip.captions), default=0)
+        if longest > MOST_WORDS and (
+            problem := next(filter(None, map(too_long, clip.captions)), None)
+        ):
+            raise PosvcError(f"{path}: a caption of '{clip.id}' {problem}")
         captions = tuple(filter(has_words, clip.captions))
         dropped["captions with no words"] += len(clip.captions) - len(captions)
         if not captions:

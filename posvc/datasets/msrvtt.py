@@ -6,23 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from posvc.datasets.annotations import (
-    SPLIT_NAMES,
-    Annotations,
-    expecting,
-    names_a_file,
-    parse_json,
-    read_text,
-    require,
-)
-from posvc.datasets.caption_files import (
-    CaptionsByClip,
-    Fields,
-    is_json,
-    json_captions,
-    read_captions,
-)
+from posvc.datasets.annotations import SPLIT_NAMES, Annotations, expecting, files_of
 from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.records import CaptionFile
 from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
 
@@ -41,10 +28,10 @@ _NAME = re.compile(r"(?:video)?([0-9]{1,9})")
 _Listed = tuple[str, Split | None, tuple[str, ...], float]  # name, split, captions, seconds
 
 
-def read_msrvtt(path: Path) -> Annotations:
+def read_msrvtt(path: Path, fields: Fields = USUAL) -> Annotations:
     """A file's own splits hold, unless it has none or marks every video alike."""
-    files = [path] if names_a_file(path) else require(path, LAYOUTS, "msrvtt")
-    listed = [video for file in files for video in _read_file(file)]
+    files = files_of(path, LAYOUTS, "msrvtt")
+    listed = [video for file in files for video in _read_file(file, fields)]
     has_splits = len({split for _, split, _, _ in listed}) > 1
     clips = [
         Clip(name, name, split if split and has_splits else _official_split(path, name), captions)
@@ -53,30 +40,20 @@ def read_msrvtt(path: Path) -> Annotations:
     return Annotations(clips, {name: seconds for name, _, _, seconds in listed})
 
 
-def _read_file(path: Path) -> list[_Listed]:
-    text = read_text(path)
-    if not is_json(path, text):
-        return list(_unsplit(read_captions(path)))
-    content = parse_json(path, text)
+def _read_file(path: Path, fields: Fields) -> Iterator[_Listed]:
+    """The release's times give only the length: the distributed videos are already cut to them."""
+    file = CaptionFile(path, fields.alone())
+    content, captions = file.content, defaultdict(list)
     if isinstance(content, dict) and "videos" in content and "annotations" not in content:
         with expecting(path, "an MSR-VTT annotation file"):
-            return list(_released(content))
-    return list(_unsplit(json_captions(path, content, Fields())))
-
-
-def _released(content: Any) -> Iterator[_Listed]:
-    """The times give only the length: the distributed videos are already cut to them."""
-    captions = defaultdict(list)
-    for sentence in content["sentences"]:
-        captions[str(sentence["video_id"])].append(sentence["caption"].strip())
-    for video in content["videos"]:
-        name = str(video["video_id"])
-        split = SPLIT_NAMES[video["split"].lower()] if "split" in video else None
-        yield name, split, tuple(captions[name]), _seconds(video)
-
-
-def _unsplit(captions: CaptionsByClip) -> Iterator[_Listed]:
-    for written, sentences in captions.items():
+            for sentence in content["sentences"]:
+                captions[str(sentence["video_id"])].append(sentence["caption"].strip())
+            for video in content["videos"]:
+                name = str(video["video_id"])
+                split = SPLIT_NAMES[video["split"].lower()] if "split" in video else None
+                yield name, split, tuple(captions[name]), _seconds(video)
+        return
+    for written, _, _, sentences in file.sound_records(lax=True):
         name = without_suffix(written)
         yield f"video{name}" if name.isdigit() else name, None, tuple(sentences), _MEAN_SECONDS
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from posvc.datasets.annotations import Annotations, names_a_file, read_text, require
-from posvc.datasets.caption_files import read_captions
+from posvc.datasets.annotations import Annotations, files_of, read_text
 from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.records import CaptionFile
 from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
 
@@ -16,6 +17,7 @@ _SENTENCES = tuple(f"sents_{split}_lc_nopunc.txt" for split in SPLITS)
 _JSON = tuple(f"msvd_{split}.json" for split in SPLITS)
 _MLDS = ("training_label.json", "testing_label.json")
 LAYOUTS = (_SENTENCES, ("video_corpus.csv",), (DESCRIPTIONS,), _JSON, _MLDS, _MLDS[:1])
+_Names = Mapping[str, str]
 _MAPPING = "youtube_mapping.txt"
 _LISTS = tuple(f"{split}_list.txt" for split in SPLITS)
 
@@ -29,7 +31,7 @@ _NAME = re.compile(r"\S+_([0-9]{1,9})_([0-9]{1,9})")  # the YouTube id, the star
 _NUMBER = re.compile(r"vid([0-9]{1,9})")
 
 
-def read_msvd(path: Path) -> Annotations:
+def read_msvd(path: Path, fields: Fields = USUAL) -> Annotations:
     """Clips go by their YouTube names, or as vid1 to vid1970 where nothing gives those names."""
     files = _files(path)
     folder = files[0].parent
@@ -39,11 +41,11 @@ def read_msvd(path: Path) -> Annotations:
         clips = [
             Clip(name, name, split, tuple(captions))
             for split, file in zip(SPLITS, files, strict=True)
-            for name, captions in _by_name([file], names).items()
+            for name, captions in _by_name([file], names, fields).items()
         ]
         notes = []
     else:
-        captions = _by_name(files, names)
+        captions = _by_name(files, names, fields)
         splits = _listed_splits(folder, numbers) or _standard_splits(files[0], captions)
         clips = [Clip(n, n, split, tuple(captions.get(n, ()))) for n, split in splits.items()]
         outside = len(captions.keys() - splits.keys())
@@ -69,24 +71,22 @@ def numbers_by_order(names: Iterable[str]) -> dict[str, str]:
 
 def _files(path: Path) -> list[Path]:
     """The file that is named. If it holds one split, then those of the others lie beside it."""
-    if not names_a_file(path):
-        return require(path, LAYOUTS, "msvd")
     for names in (_SENTENCES, _JSON):
-        if path.name in names:
+        if path.name in names and not path.is_dir():
             return [path.with_name(name) for name in names]
-    return [path]
+    return files_of(path, LAYOUTS, "msvd")
 
 
-def _by_name(files: Iterable[Path], names: Mapping[str, str]) -> dict[str, list[str]]:
+def _by_name(files: Iterable[Path], names: _Names, fields: Fields) -> dict[str, list[str]]:
     captions: defaultdict[str, list[str]] = defaultdict(list)
     for file in files:
-        for written, sentences in read_captions(file).items():
+        for written, _, _, sentences in CaptionFile(file, fields.alone()).sound_records(lax=True):
             clip = without_suffix(written)
             captions[names.get(clip, clip)] += sentences
     return captions
 
 
-def _listed_splits(folder: Path, numbers: Mapping[str, str]) -> dict[str, Split]:
+def _listed_splits(folder: Path, numbers: _Names) -> dict[str, Split]:
     if all((folder / name).is_file() for name in _LISTS):
         lists = zip(SPLITS, _LISTS, strict=True)
         return {name: split for split, file in lists for name in read_text(folder / file).split()}

@@ -1,60 +1,71 @@
-"""Somebody else's captions for a dataset's clips, as the results file of an experiment."""
+"""Predicted captions: anybody's file of them, and that file as the results of an experiment."""
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, read_text, too_long
-from posvc.datasets.caption_files import has_ids
+from posvc.datasets.annotations import read_text
 from posvc.datasets.clips import Listing, Split
-from posvc.datasets.references import References, read_predictions
+from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.matching import Pairs, check_coverage, check_predictions
+from posvc.datasets.records import CaptionFile, NoIds
+from posvc.datasets.references import References
 from posvc.errors import PosvcError
 from posvc.files import to_json, write_text
 
 _FIRST_CELL = re.compile(r'\s*"?([^\s,;|:"]+)"?[\s,;|:]')
-_CONTROL = re.compile(r"(?!\s)[\x00-\x1f\x7f-\x9f]")
+
+
+def read_predictions(path: Path, fields: Fields = USUAL) -> Pairs:
+    """Of a video's or a span's ranked captions, the best alone."""
+    ranked, file = [], CaptionFile(path, replace(fields, predicted=True))
+    for clip, about, _, captions in file.sound_records():
+        span, rank = about["times"], str(about.get("rank", ""))[:9]
+        name = f"{clip}#t={span[0]:f},{span[1]:f}" if span else clip
+        ranked += [(int(rank) if rank.isdecimal() else 1, name, caption) for caption in captions]
+    best = {name: rank for rank, name, _ in sorted(ranked, reverse=True)}
+    return [(name, caption) for rank, name, caption in ranked if rank == best[name]]
 
 
 def import_predictions(
-    file: Path, listing: Listing, split: Split, clips: Sequence[str], output: Path
+    file: Path,
+    listing: Listing,
+    split: Split,
+    clips: Sequence[str],
+    output: Path,
+    partial: bool = False,
 ) -> None:
     """Write COCO results for `clips`, which are those of the split that are in use."""
     captions = captions_by_clip(file, listing, split)
-    missing = [clip for clip in clips if clip not in captions]
-    if len(missing) == len(clips):
+    results = [{"image_id": clip, "caption": captions[clip]} for clip in clips if clip in captions]
+    if not results:
         raise PosvcError(
             f"{file} has a caption for none of the {len(clips):,} {split} clips, such as "
             f"'{clips[0]}'. Check which split it is for."
         )
-    if missing:
-        logging.getLogger(__name__).warning(
-            f"{file} has no caption for {len(missing):,} of the {len(clips):,} {split} clips, such "
-            f"as '{missing[0]}'. It is scored on the others, so its scores do not compare with "
-            "those of the whole split."
-        )
-    results = [{"image_id": clip, "caption": captions[clip]} for clip in clips if clip in captions]
+    option = None if partial else "'partial: true' beside 'predictions'"
+    check_coverage(file, captions, clips, split, option)
     write_text(output, to_json(results))
 
 
 def captions_by_clip(file: Path, listing: Listing, split: Split) -> dict[str, str]:
     """A file with ids may hold other splits too. One without has a line for each clip of this."""
-    known = dict.fromkeys((clip for clips in listing.splits.values() for clip in clips), ())
-    names, text = References(known, listing.aliases), read_text(file)
-    if has_ids(file, text):
+    clips = listing.splits[split]
+    known = {clip: ["known"] for each in (clips, *listing.splits.values()) for clip in each}
+    names = References(known, listing.aliases, {})
+    try:
         pairs = [(names.resolve(name), caption) for name, caption in read_predictions(file)]
-    else:
-        clips = listing.splits[split]
-        pairs = list(zip(clips, _lines(file, text, names, split, len(clips)), strict=True))
-    _check(file, pairs, known, listing.splits[split][0])
+    except NoIds:
+        pairs = list(zip(clips, _lines(file, names, split, len(clips)), strict=True))
+    check_predictions(pairs, known, file, "The dataset")
     return {clip: " ".join(caption.split()) for clip, caption in pairs}
 
 
-def _lines(file: Path, text: str, names: References, split: Split, count: int) -> list[str]:
+def _lines(file: Path, names: References, split: Split, count: int) -> list[str]:
     """Empty lines count only where they make up the number: a model may have said nothing."""
-    lines = text.removesuffix("\n").split("\n")
-    written = [line for line in lines if line.strip()]
+    lines = read_text(file).removesuffix("\n").split("\n")
+    written = [line for line in lines if line.strip() and not line.startswith("```")]
     starts = {names.resolve(found[1]) for line in written if (found := _FIRST_CELL.match(line))}
     if len(starts & names.captions.keys()) > max(1, len(written) / 2):
         raise PosvcError(
@@ -69,25 +80,3 @@ def _lines(file: Path, text: str, names: References, split: Split, count: int) -
         f"{split} split, and nothing else. It has {len(written):,}. Check that it is for this "
         "dataset and split, or begin each line with its clip's name and a tab."
     )
-
-
-def _check(
-    file: Path, pairs: Sequence[tuple[str, str]], known: Collection[str], example: str
-) -> None:
-    if unknown := [clip for clip, _ in pairs if clip not in known]:
-        raise PosvcError(
-            f"{len(unknown):,} of the {len(pairs):,} ids in {file} are not this dataset's, such as "
-            f"'{unknown[0][:100]}'. Its own look like '{example}'. Check that the file is for this "
-            "dataset, or remove those captions."
-        )
-    clip, count = Counter(clip for clip, _ in pairs).most_common(1)[0]
-    if count > 1:
-        raise PosvcError(f"{file} has several captions for '{clip}'. Keep one.")
-    for clip, caption in pairs:
-        if len(caption) > MOST_CAPTION_CHARACTERS:
-            raise PosvcError(f"{file}: the caption of '{clip}' {too_long(len(caption))}")
-        if found := _CONTROL.search(caption):  # It would reach the terminal, and spoil a word.
-            raise PosvcError(
-                f"{file}: the caption of '{clip}' has the control character "
-                f"U+{ord(found[0]):04X}, as colour codes do. Remove it."
-            )

@@ -1,86 +1,101 @@
-"""A user's own table: a row for each caption."""
+"""A user's own captions, as a dataset."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from posvc.datasets.annotations import (
-    MOST_CAPTION_CHARACTERS,
-    SPLIT_NAMES,
-    has_words,
-    hashed_percentile,
-    segment_id,
-    too_long,
-)
+from posvc.datasets.annotations import SPLIT_NAMES, Annotations, has_words, hashed_split, too_long
 from posvc.datasets.clips import Clip, Split
-from posvc.datasets.rows import Row, read_rows
+from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.records import CaptionFile, Record
 from posvc.datasets.videos import name_videos, plain_path
 from posvc.errors import PosvcError
 
 _MOST_PROBLEMS_SHOWN = 20
-_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]?\d(?:[.,]\d+)?)")
-_PLAIN = re.compile(r"(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?0?\d)?")
-_GROUPED = re.compile(r"([1-9]\d{0,2})([.,\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_NO_WORDS = "has no words. Write one, or remove the row."
 
 
-class _Entry(NamedTuple):
-    row: int
-    video: str
-    caption: str
-    split: Split | None
-    times: tuple[float, float] | tuple[()]
-
-
-def read_table(path: Path) -> list[Clip]:
-    """Read the table, or report all its bad rows at once."""
-    if not path.is_file():
+def read_table(path: Path, fields: Fields = USUAL) -> Annotations:
+    """Read the file, or report all its bad rows at once. A folder is in Hugging Face's layout."""
+    if not (files := [path] if path.is_file() else metadata_files(path)):
         raise PosvcError(
-            f"There is no caption table at {path}. Set 'captions' to a CSV or TSV file with the "
-            "columns video and caption."
+            f"There is no caption table at {path}. Set 'captions' to a CSV, TSV, JSON or Parquet "
+            "file with the columns video and caption, or to a folder with metadata.csv."
         )
-    entries, problems = [], []
-    for row in read_rows(path, ("video", "caption"), ("split", "start", "end")):
+    fields = fields.alone("split", "start", "end", "span")
+    parts = [_read(CaptionFile(file, fields), file.relative_to(path).parent) for file in files]
+    rows = {clip: row for part in parts for clip, row in part.rows.items()}
+    return replace(parts[0], clips=[clip for part in parts for clip in part.clips], rows=rows)
+
+
+def metadata_files(folder: Path) -> list[Path]:
+    """One for the whole folder, or one in the folder of each split."""
+    found = (sorted(folder.glob(f"{depth}metadata.*")) for depth in ("", "*/", "*/*/"))
+    files = next(filter(None, found), [])
+    return list({f.parent: f for f in files if f.suffix in (".csv", ".jsonl", ".parquet")}.values())
+
+
+def _read(file: CaptionFile, inside: Path) -> Annotations:
+    records, named = file.records(), file.fields.named
+    paths = ["/".join([*inside.parts, plain_path(record.id)]) for record in records]
+    splits = [record.about.get("split") for record in records]
+    if file.chosen.get("id") == "file_name" and not any(splits) and named.get("split") is None:
+        splits = [next((f for f in p.split("/")[:-1] if f in SPLIT_NAMES), None) for p in paths]
+    videos, has_splits = name_videos(paths), any(s is not None for s in splits)
+    clips: dict[str, Clip] = {}
+    written: defaultdict[str, list[Record]] = defaultdict(list)
+    rows, problems = dict[str, int](), dict[int, str]()
+    for record, path, split in zip(records, paths, splits, strict=True):
         try:
-            entries.append(_entry(row))
+            _check(record, path, videos)
+            (name, video), times = videos[path], record.about["times"]
+            split = _split(str(split or "")) if has_splits else hashed_split(name)
+            clip = Clip(record.clip(name), video, split, tuple(record.captions), *times)
+            first, row = clips.setdefault(clip.id, clip), rows.setdefault(clip.id, record.rows[0])
+            if (clip.video, clip.start, clip.end) != (first.video, first.start, first.end):
+                raise ValueError(f"another clip is named '{clip.id}' too (row {row}). Rename it.")
+            if split != first.split:
+                where = f"{split} here and in {first.split} in row {row}"
+                raise ValueError(f"'{clip.id}' is in {where}. Keep it in one split.")
+            written[clip.id].append(record)
         except ValueError as error:
-            problems.append((row.number, str(error)))
-    clips, conflicts = _group(entries)
-    if problems or conflicts:
-        raise PosvcError(_report(path, sorted(problems + conflicts)))
-    return clips
-
-
-def _entry(row: Row) -> _Entry:
-    video, caption = row.cells["video"], row.cells["caption"]
-    if (length := len(caption) + len(row.surplus)) > MOST_CAPTION_CHARACTERS:
-        raise ValueError(f"the caption {too_long(length)}")
-    if row.surplus:
-        raise ValueError("it has more cells than the header. Put the caption in double quotes.")
-    name = _video_name(video)
-    if not has_words(caption):
-        raise ValueError(f"the caption of '{video}' has no words. Write one, or remove the row.")
-    return _Entry(
-        row.number,
-        name,
-        " ".join(caption.split()),
-        _split(row.cells["split"]) if "split" in row.cells else None,
-        _times(row.cells.get("start", ""), row.cells.get("end", "")),
-    )
-
-
-@lru_cache(maxsize=1024)  # a video's rows mostly follow each other, and then share one string
-def _video_name(written: str) -> str:
-    if not written:
-        raise ValueError("it names no video. Fill that in, or remove the row.")
-    if min(written) < " ":
-        raise ValueError(
-            f"the name {written!r} has a line break or control character. Remove that."
+            problems |= dict.fromkeys(record.rows, str(error))
+        for row, caption in zip(record.rows, record.captions, strict=True):
+            if problem := too_long(caption or "") or (not has_words(caption or "") and _NO_WORDS):
+                problems.setdefault(row, f"the caption {problem}")
+    if problems:
+        lines = [f"{file.where(r)}: {problems[r]}" for r in sorted(problems)[:_MOST_PROBLEMS_SHOWN]]
+        more = len(problems) - len(lines)
+        raise PosvcError("\n".join(lines + [f"... and {more:,} more rows."] * (more > 0)))
+    for name, own in written.items():
+        if len(own) > 1:  # Its rows spell it in several ways.
+            pairs = (pair for each in own for pair in zip(each.rows, each.captions, strict=True))
+            in_order = sorted(pairs, key=lambda pair: pair[0])
+            clips[name] = replace(clips[name], captions=tuple(caption for _, caption in in_order))
+    start = "start" if named.get("start") else file.chosen.get("start", "start")
+    if start.lower() != "start" and len({c.video for c in clips.values() if c.end}) == len(clips):
+        raise PosvcError(
+            f"In {file.path}, each video has one '{start}', so they may be cut already. Under the "
+            f"dataset's 'fields', set start: '' and end: '' if they are, or else start: {start}."
         )
-    return plain_path(written)
+    return Annotations([*clips.values()], split_by="user" if has_splits else "posvc", rows=rows)
+
+
+def _check(record: Record, path: str, videos: Collection[str]) -> None:
+    if "problem" in (about := record.about):
+        raise ValueError(about["problem"])
+    if not record.id:
+        raise ValueError("it names no video. Fill that in, or remove the row.")
+    if min(record.id) < " ":
+        raise ValueError(f"the name {record.id!r} has a line break or control code. Remove it.")
+    if path not in videos:
+        raise ValueError(f"the table has '{path}' with several extensions. Add the right one.")
+    start, end, times = about["start"], about["end"], about["times"]
+    if (start == "") != (end == ""):
+        raise ValueError("it has only one of start and end. Give both, or neither.")
+    if times and not 0 <= times[0] < times[1]:
+        raise ValueError(f"the end, {end}, is not after the start, {start}. Correct the times.")
 
 
 def _split(name: str) -> Split:
@@ -88,79 +103,3 @@ def _split(name: str) -> Split:
         problem = f"'{name}' is not a split" if name else "the split is empty"
         raise ValueError(f"{problem}. Write train, val or test.")
     return SPLIT_NAMES[name.lower()]
-
-
-def _times(start: str, end: str) -> tuple[float, float] | tuple[()]:
-    if not start and not end:
-        return ()
-    if not start or not end:
-        raise ValueError("it has only one of start and end. Give both, or neither.")
-    first, last = _seconds(start), _seconds(end)
-    if last <= first:
-        raise ValueError(f"the end, {end}, is not after the start, {start}. Correct the times.")
-    return first, last
-
-
-def _seconds(text: str) -> float:
-    """Read 75.5, 75,5, 1,200.5 or 1:15.5. A ValueError says what to write instead."""
-    if _AMBIGUOUS.fullmatch(text):
-        raise ValueError(
-            f"the time '{text}' could mean {text.replace(',', '.')} or {text.replace(',', '')} "
-            "seconds. Write one of these."
-        )
-    if _PLAIN.fullmatch(text):
-        return _number(text)
-    if match := _GROUPED.fullmatch(text):
-        return _number(match[1] + match[3])
-    if match := _CLOCK.fullmatch(text):
-        hours, minutes, seconds = map(_number, match.groups("0"))
-        return round(3600 * hours + 60 * minutes + seconds, 6)
-    raise ValueError(f"'{text}' is not a time. Write seconds, such as 75.5, or 1:15.5.")
-
-
-def _number(text: str) -> float:
-    return round(float(text.replace(",", ".")), 6)
-
-
-def _group(entries: Sequence[_Entry]) -> tuple[list[Clip], list[tuple[int, str]]]:
-    """The clips, and the rows that cannot join theirs."""
-    videos = name_videos({entry.video for entry in entries})
-    groups: defaultdict[str, list[_Entry]] = defaultdict(list)
-    problems = []
-    for entry in entries:
-        if entry.video not in videos:
-            problem = f"the table has '{entry.video}' with several extensions. Add the right one."
-            problems.append((entry.row, problem))
-            continue
-        name = videos[entry.video][0]
-        groups[segment_id(name, *entry.times) if entry.times else name].append(entry)
-    clips = []
-    for clip, group in groups.items():
-        first = group[0]
-        name, file = videos[first.video]
-        for entry in group:
-            if (videos[entry.video], entry.times) != ((name, file), first.times):
-                problems.append(
-                    (
-                        entry.row,
-                        f"another clip is named '{clip}' too (row {first.row}). Rename its video.",
-                    )
-                )
-            elif entry.split != first.split:
-                where = f"{entry.split} here and in {first.split} in row {first.row}"
-                problems.append((entry.row, f"'{clip}' is in {where}. Keep it in one split."))
-        captions = tuple(entry.caption for entry in group)
-        clips.append(Clip(clip, file, first.split or _hashed_split(name), captions, *first.times))
-    return clips, problems
-
-
-def _hashed_split(video: str) -> Split:
-    percentile = hashed_percentile(video)
-    return "train" if percentile < 80 else "val" if percentile < 90 else "test"
-
-
-def _report(path: Path, problems: Sequence[tuple[int, str]]) -> str:
-    lines = [f"{path}, row {row}: {problem}" for row, problem in problems[:_MOST_PROBLEMS_SHOWN]]
-    if len(problems) > len(lines):
-        lines.append(f"... and {len(problems) - len(lines):,} more rows.")
-    return "\n".join(lines)

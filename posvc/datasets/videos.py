@@ -81,6 +81,10 @@ def without_suffix(name: str, suffixes: frozenset[str] = VIDEO_SUFFIXES) -> str:
     return stem if stem and dot + suffix.lower() in suffixes else name
 
 
+def short_name(name: str) -> str:
+    return without_suffix(plain_path(name)).rpartition("/")[2]
+
+
 def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Each spelling of a video -> its name in clip ids, and the name to look its file up by.
 

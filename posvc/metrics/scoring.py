@@ -13,10 +13,9 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
-from posvc.datasets.annotations import MOST_CAPTION_CHARACTERS, has_words, too_long
 from posvc.datasets.corpus import read_corpus
-from posvc.datasets.references import read_predictions
-from posvc.errors import PosvcError
+from posvc.datasets.matching import check_predictions
+from posvc.datasets.predictions import read_predictions
 from posvc.metrics.custom import clip_values
 from posvc.metrics.java import run_java, tool_file
 from posvc.metrics.meteor import meteor_statistics
@@ -27,7 +26,6 @@ from posvc.settings.tables import CustomMetric
 _TOKENIZER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
 _PUNCTUATION = frozenset(PUNCTUATIONS)
 
-Predictions = Sequence[tuple[str, str]]
 CaptionsByClip = Mapping[str, Sequence[str]]
 
 
@@ -56,29 +54,6 @@ def score_file(
         (caption for clip in clips if clip.split == "train" for caption in clip.captions),
     )
     write_scores(output, replace(scores, unscored=(out_of or len(references)) - len(said)))
-
-
-def check_predictions(
-    predicted: Predictions,
-    references: CaptionsByClip,
-    predictions_file: Path,
-    references_file: Path,
-) -> None:
-    unknown = [clip for clip, _ in predicted if not any(map(has_words, references.get(clip, ())))]
-    if unknown:
-        raise PosvcError(
-            f"{references_file} has no captions for {len(unknown):,} of the {len(predicted):,} ids "
-            f"in {predictions_file}, such as '{unknown[0]}'. Its own ids look like "
-            f"'{next(iter(references), '')}'. Check that both are of the same dataset and split."
-        )
-    seen = set()
-    for clip, caption in predicted:
-        if clip in seen:
-            raise PosvcError(f"{predictions_file} has several captions for '{clip}'. Keep one.")
-        seen.add(clip)
-        for file, captions in (predictions_file, [caption]), (references_file, references[clip]):
-            if (length := max(map(len, captions))) > MOST_CAPTION_CHARACTERS:
-                raise PosvcError(f"{file}: a caption of '{clip}' {too_long(length)}")
 
 
 def score_captions(

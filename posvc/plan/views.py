@@ -54,8 +54,10 @@ class Views:
             return self._of_model("caption", experiment, seed, split, [], clips=clips)
         file = pick(source.files, split, "split", f"the predictions of {experiment}")
         job = {"file": file, "clips": clips, "listing": self._dataset.contents.listing}
+        job["partial"] = source.partial
         shown = {
             "file": self._dataset.digests.content(file),
+            "partial": source.partial,
             "clips": digest([clips, job["listing"]]),
         }
         where: dict[str, Any] = {"experiment": experiment, "seed": seed, "split": split}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from posvc.files import expand_home
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Interval, Natural, Positive, Settings
-from posvc.settings.corpus import SourceSettings, TaggerSettings, TextSettings
+from posvc.settings.corpus import Role, SourceSettings, TaggerSettings, TextSettings
 from posvc.settings.families import BUILT_IN, ModelSettings
 from posvc.settings.search import SearchSettings
 from posvc.settings.tables import CustomMetric, TableSettings
@@ -43,6 +43,7 @@ class DatasetSettings(SourceSettings):
     """A dataset's own keys, laid over its preset's and the defaults."""
 
     preset: str
+    fields: dict[Role, str | None]
     only_present: bool
     folder_fps: Positive
     bad_videos: Literal["stop", "skip"]
@@ -105,6 +106,7 @@ class ExperimentDefinition(Settings):
     start_from: Path | None = None  # a model folder, whose training goes on here
     model_folder: Path | None = None  # a model folder, which is scored as it is
     predictions: Path | dict[Literal["val", "test"], Path] | None = None  # captions, by split
+    partial: bool | None = None  # predictions may cover only part of a split
     # What such a folder may make posvc do.
     trust_code: bool | None = None
     allow_download: bool | None = None

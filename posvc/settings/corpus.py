@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from posvc.files import expand_home
 from posvc.settings.base import Count, Interval, Settings
 
-Format = Literal["table", "msvd", "msrvtt", "activitynet", "demo"]
+Format = Literal["table", "msvd", "msrvtt", "activitynet", "vatex", "youcook2", "demo"]
+Role = Literal["id", "caption", "split", "start", "end", "span"]  # of a caption file's field
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Predictions:
 
     name: str
     files: dict[str, Path]  # by split
+    partial: bool = False  # they may cover only part of a split
 
     @property
     def sources(self) -> list[Path]:

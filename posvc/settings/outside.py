@@ -64,7 +64,8 @@ def _predictions(
             "Add one, or change the dataset's 'splits'."
         )
     used = {split: file for split, file in files.items() if file and split in dataset.splits}
-    return Predictions(name, {s: _existing(used[s], os.path.isfile, "file", where) for s in used})
+    found: dict[str, Path] = {s: _existing(used[s], os.path.isfile, "file", where) for s in used}
+    return Predictions(name, found, bool(definition.partial))
 
 
 def _with_model(

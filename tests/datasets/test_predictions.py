@@ -22,9 +22,11 @@ def read(tmp_path):
     (tmp_path / "captions.csv").write_text(TABLE)
     listing = listing_of(format="table", captions=tmp_path / "captions.csv")
 
-    def imported(text, clips=tuple(SAID)):
+    def imported(text, clips=tuple(SAID), partial=False):
         (tmp_path / "theirs").write_bytes(text.encode())
-        import_predictions(tmp_path / "theirs", listing, "test", clips, tmp_path / "out.json")
+        import_predictions(
+            tmp_path / "theirs", listing, "test", clips, tmp_path / "out.json", partial
+        )
         results = json.loads((tmp_path / "out.json").read_text())
         return {each["image_id"]: each["caption"] for each in results}
 
@@ -39,6 +41,7 @@ def read(tmp_path):
         "\n".join(json.dumps({"video": f"v/{k}.mp4", "caption": v}) for k, v in SAID.items()),
         "\n".join(map("\t".join, SAID.items())),
         LINES,
+        f"```text\n{LINES}\n```\n",
         "\ufeff" + LINES.replace("\n", " \r\n\r\n") + "\r\n\r\n",
     ],
 )
@@ -54,19 +57,21 @@ def test_lines_count_all_clips_even_where_few_have_a_video(read):
     assert read(LINES, ["park"]) == {"park": "a dog runs"}
 
 
-def test_clips_without_a_caption_are_warned_of(read, caplog):
-    assert list(read(json.dumps(COCO[1:]))) == ["beach", "park"]
+def test_part_of_a_split_is_scored_only_if_asked_for(read, caplog):
+    with pytest.raises(PosvcError, match=r"1 of the 3 test clips.*'partial: true'"):
+        read(json.dumps(COCO[1:]))
+    assert list(read(json.dumps(COCO[1:]), partial=True)) == ["beach", "park"]
     assert "no caption for 1 of the 3 test clips, such as 'zoo'" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "one line for each of the 3 clips"),
+        ("", "holds no captions"),
         (f"Our results\n{LINES}", "It has 4"),
         ("zoo,a lion\nbeach,a man\npark,a dog", "begin with the names of clips"),
         ("zoo a lion\nbeach a man\npark a dog", "begin with the names of clips"),
-        ("moon\ta rover", "not this dataset's, such as 'moon'"),
+        ("moon\ta rover", "dataset has no captions for 1 .* such as 'moon'"),
         ("hill\ta goat", "none of the 3 test clips"),
         ("zoo\ta lion\nzoo.mp4\ta tiger", "several captions for 'zoo'"),
         ("zoo\t" + "a" * 5001, "5,001 characters"),

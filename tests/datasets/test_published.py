@@ -129,7 +129,7 @@ def test_missing_files_say_what_to_get_and_where_to_put_it(tmp_path, kind, wante
     ("text", "message"),
     [
         ('{"videos": [', "not valid JSON"),
-        ("[1]", "not a list of COCO results or captions"),
+        ("[1]", "its entries have no ids"),
         ('{"videos": []}', "no 'sentences'"),
         ('{"videos": [], "sentences": []}', "holds no captions"),
     ],

@@ -1,20 +1,23 @@
 """The files that `posvc score` reads."""
 
+import csv
+import io
 import json
 
 import pytest
 from typer.testing import CliRunner
 
 from posvc.cli import app
-from posvc.datasets.caption_files import Fields
-from posvc.datasets.references import read_predictions, read_references
+from posvc.datasets.fields import Fields
+from posvc.datasets.predictions import read_predictions
+from posvc.datasets.references import read_references
 from posvc.errors import PosvcError
 from posvc.metrics.java import java_problem
 from posvc.text.tagging import words
 
 CAPTIONS = {"a": ['"Stop", he says', "a sign"], "007": ["a cat"]}
 PAIRS = [(clip, caption) for clip, captions in CAPTIONS.items() for caption in captions]
-OPTIONS = "--id-field", "--caption-field"
+OPTIONS = {"id": "--id-field", "caption": "--caption-field"}
 
 
 def json_lines(entries):
@@ -39,6 +42,13 @@ def text(clip, caption, number):
 
 def number(clip, caption, number):
     return number
+
+
+def in_cells(write):
+    table = io.StringIO()
+    rows = [(number, clip, write(texts)) for number, (clip, texts) in enumerate(CAPTIONS.items())]
+    csv.writer(table).writerows([("", "video_id", "captions"), *rows])
+    return table.getvalue()
 
 
 LAYOUTS = {
@@ -67,6 +77,27 @@ LAYOUTS = {
     "1;a;;a sign\n2;007;dev;a cat\n",
     "usual.csv": 'video,caption,text\na,"""Stop"", he says",x\na.mp4,a sign,x\n007,a cat,x\n',
     "header.tsv": "id\tdescription\n" + "".join(f"{c}\t{t}\n" for c, t in PAIRS),
+    "oscar.tsv": "".join(
+        f"{c}\t{json.dumps([{'caption': t, 'conf': 0.5} for t in texts])}\n"
+        for c, texts in CAPTIONS.items()
+    ),
+    "pandas.csv": in_cells(repr),
+    "pandas-tuples.csv": in_cells(lambda texts: repr(tuple(texts))),
+    "pandas-mappings.csv": in_cells(lambda texts: repr([{"raw": t, "ok": True} for t in texts])),
+    "numpy.csv": in_cells(lambda texts: "[" + "\n ".join(map(repr, texts)) + "]"),
+    "json.csv": in_cells(json.dumps),
+    "list-as-text.jsonl": json_lines({"id": c, "answer": repr(t)} for c, t in CAPTIONS.items()),
+    "by-split.json": {
+        "info": {"year": 2020},
+        "Train": {"a": CAPTIONS["a"]},
+        "val": [],
+        "test": {"annotations": [{"image_id": "007", "caption": "a cat"}]},
+    },
+    "dated.jsonl": json_lines(
+        entry | {"start_time": "2024-01-02", "end_time": "2024-01-03", "timestamp": 5, "set": "x"}
+        for entry in each(vid=clip, sentence=text)
+    ),
+    "fenced.csv": f"```csv\n{in_cells(repr)}```\n",
     "bare.tsv": "\ufeff# Mine\r\n\r\n" + "".join(f"{c}\t{t}\r\n" for c, t in PAIRS),
 }
 
@@ -99,6 +130,20 @@ def test_predictions_in_anybodys_layout(save, content):
     assert read_predictions(save("predictions.txt", content)) == [("a", '"Stop'), ("b", "")]
 
 
+@pytest.mark.parametrize(
+    "text", ["[music] a dog", '["Stop"] it says', "(a dog)", '("Hi")', "{x}", "[1]"]
+)
+def test_a_caption_may_begin_with_a_bracket(save, text):
+    assert read_references(save("r.tsv", f"a\t{text}")).captions == {"a": [text]}
+
+
+def test_a_prediction_is_not_taken_from_the_reference_beside_it(save):
+    path = save("p.csv", "video,caption,prediction\na,the truth,a guess\n")
+    with pytest.raises(PosvcError, match="'caption' or 'prediction'"):
+        read_predictions(path)
+    assert read_predictions(path, Fields({"caption": "prediction"})) == [("a", "a guess")]
+
+
 def test_a_clip_may_be_named_like_a_key_that_holds_entries(save):
     captions = {"data": ["x"], "a": ["y"]}
     assert read_references(save("r.json", captions)).captions == captions
@@ -117,10 +162,12 @@ def test_two_fields_that_could_be_meant_are_named_and_can_be_chosen(save, form):
     with pytest.raises(PosvcError, match=r"'video_id' or 'clip_id'.* --id-field"):
         read_references(path, Fields(options=OPTIONS))
     with pytest.raises(PosvcError, match=r"'caption' or 'sentence'.* --caption-field"):
-        read_references(path, Fields("clip_id", options=OPTIONS))
+        read_references(path, Fields({"id": "clip_id"}, OPTIONS))
     with pytest.raises(PosvcError, match=r"no field 'typo'.*sentence, mine"):
-        read_references(path, Fields("clip_id", "typo", OPTIONS))
-    assert read_references(path, Fields("Clip_ID", "mine")).captions == {"c": ["z"]}
+        read_references(path, Fields({"id": "clip_id", "caption": "typo"}, OPTIONS))
+    assert read_references(path, Fields({"id": "Clip_ID", "caption": "mine"})).captions == {
+        "c": ["z"]
+    }
 
 
 @pytest.mark.parametrize(
@@ -133,6 +180,18 @@ def test_two_fields_that_could_be_meant_are_named_and_can_be_chosen(save, form):
         ("cut.jsonl", '{"id": 1, "text": "x"}\n\n{"id', "not valid JSON.*line 3"),
         ("deep.json", "[" * 10**5, "not valid JSON"),
         ("half.json", '{"a": "\\ud83d"}', "not valid JSON"),
+        ("twice.json", '{"a": ["x"], "a": ["y"]}', "the key 'a' 2 times"),
+        ("empty.json", {"a": ["x"], "b": []}, "entry 2: 'b' has no caption"),
+        ("empty.csv", "id,text\na,[]\n", "row 2: 'a' has no caption"),
+        ("stray.csv", "id,text\na,x\nHope this helps\n", "row 3: 'Hope this helps' has no"),
+        ("stray.tsv", "a\tx\n\n2\n", "row 3: '2' has no caption"),
+        ("cut.tsv", "a\t['x', 'y\n", "row 1: .* begins like a list"),
+        (
+            "spans.json",
+            {"a": {"timestamps": [[0, 1], [1, 2]], "sentences": ["x"]}},
+            "2 spans for 1",
+        ),
+        ("text.parquet", "id,text", "Mend or replace"),
         ("commas.csv", "id,text\na,one, two\n", "row 2: it has more cells"),
     ],
     ids=lambda value: str(value)[:12],
@@ -201,6 +260,7 @@ def test_the_command_gives_the_known_scores(data, predictions, references):
     files = [str(data.parent / "inputs/score" / name) for name in (predictions, references)]
     options = ["--json", "--prediction-id-field", "image_id"]
     scores = json.loads(CliRunner().invoke(app, ["score", *files, *options]).stdout)
+    assert scores["clips"] == 2
     assert [scores[name] for name in ("Bleu_4", "METEOR", "ROUGE_L", "CIDEr")] == pytest.approx(
         [0.6460, 0.3870, 0.7713, 3.7837], abs=5e-5
     )

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posvc.datasets import table as tables
 from posvc.datasets.clips import Clip
 from posvc.datasets.contents import read_annotations
-from posvc.datasets.table import read_table
 from posvc.errors import PosvcError
 from posvc.settings.corpus import SourceSettings
 
@@ -38,6 +38,10 @@ def table(tmp_path):
         return tmp_path / "captions.csv"
 
     return write
+
+
+def read_table(path):
+    return tables.read_table(path).clips
 
 
 def read(path):
@@ -164,7 +168,7 @@ def test_hashed_splits_keep_a_video_together_and_in_place(table):
         ('a,"x\ny",train\nb,y,', "row 3: the split is empty"),
         ('"a\nb",x,train', "row 2: the name .* has a line break"),
         ("a,x,holdout", "row 2: 'holdout' is not a split"),
-        ("a,...,train\n,x,train", "row 2: the caption of 'a' has no words.*\n.*row 3: it names no"),
+        ("a,...,train\n,x,train", "row 2: the caption has no words.*\n.*row 3: it names no"),
         ("a,x,train,1,2,y", "row 2: it has more cells than the header"),
         ('a,x,train\nb,"x,train\nc,y,test', "row 3: the quotes do not pair up"),
         ("a,x,train,5,5", "row 2: the end, 5, is not after"),
@@ -187,8 +191,8 @@ def test_bad_rows_are_reported(table, rows, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "no header"),
-        (b"file,text\na,x\n", "no header with the columns video and caption"),
+        (b"", "holds no captions"),
+        (b"film,words\na,x\n", "no header with an id and a caption"),
         (b"video,caption,Caption\n", "two columns named 'caption'"),
         ("video,caption\na,café\n".encode("cp1252"), "Save it as UTF-8"),
         (None, "no caption table"),

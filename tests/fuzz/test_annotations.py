@@ -4,13 +4,16 @@ import json
 from contextlib import suppress
 from math import isfinite
 
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from posvc.datasets.contents import read_contents
 from posvc.datasets.corpus import read_corpus, write_corpus
-from posvc.datasets.references import read_predictions, read_references
+from posvc.datasets.predictions import read_predictions
+from posvc.datasets.references import read_references
 from posvc.errors import PosvcError
 from tests.datasets.helpers import settings, touch
 
@@ -21,6 +24,8 @@ EVENTS = {
     "timestamps": [[0, 5], [4.5, 9.51]],
     "sentences": [" A dog.", " It runs."],
 }
+STEPS = {"duration": 9.5, "annotations": [{"id": 0, "segment": [0, 5], "sentence": "stir"}]}
+SUBSETS = [(1, "training"), (6, "training"), (99, "validation")]
 JSON_SAMPLES = [
     ("msvd", [{"id": f"{name}.avi", "caption": ["a dog", "a cat"]} for name in MSVD]),
     ("msvd", {name: [{"caption": "a dog"}] for name in MSVD}),
@@ -36,6 +41,19 @@ JSON_SAMPLES = [
         },
     ),
     ("activitynet", {"v_test": EVENTS}),
+    ("vatex", [{"videoID": "x_000001_000011", "enCap": ["a dog"], "chCap": ["狗"]}]),
+    ("youcook2", {"database": {f"v_{n}": {"subset": subset, **STEPS} for n, subset in SUBSETS}}),
+    (
+        "table",
+        {split: [{"video": clip, "caption": ["x", ["y"]]}] for clip, split in MSRVTT.items()},
+    ),
+    (
+        "table",
+        [
+            {"file_name": f"{split}/a.mp4", "text": "['x']", "start": 0, "end": 1.5, "rank": 1}
+            for split in MSRVTT.values()
+        ],
+    ),
 ]
 TEXT_SAMPLES = [
     (
@@ -45,6 +63,11 @@ TEXT_SAMPLES = [
     (
         "table",
         'Title\nvideo\tcaption\tsplit\na.avi\t"x" y\ttrain\nclips/sub/b\tx\tval\nc\tx\ttest\n',
+    ),
+    (
+        "table",
+        "id;captions;subset;segment\nd;['x' 'y'];train;(0, 1)\nb;[{'raw': 'x'}];val;[1, 2]\n"
+        'c;["x", "y"];test;[[0, 1], [1, 2]]\n',
     ),
     ("msvd", "# Captions\n" + "".join(f"{name} a dog\n" for name in MSVD)),
     ("msvd", "vid1\ta dog\nvid1201\ta dog\nvid1301\ta dog\n"),
@@ -58,10 +81,15 @@ TEXT_SAMPLES = [
 PIECES = [
     *rb""" " "" , ; : [ ] { } # / // .. ../ \ _ - . 0 1e999 NaN \ud800 \u0000 .mp4 """.split(),
     *(b"\n", b"\r", b"\t", b" ", b"\0", b"\xff", b"\xef\xbb\xbf", "²٣\u2028".encode()),
-    *(b"null", b"9" * 400, b"x" * 5001, b"video", b"caption", b"id"),
+    *(b"null", b"9" * 400, b"x" * 5001, b"video", b"caption", b"id", b"'", b"(", b"```"),
 ]
-NAMES = st.sampled_from("id video video_id image_id caption sentences annotations videos".split())  # noqa: SIM905
-TEXT = st.text(max_size=5) | NAMES | st.sampled_from(["", "\ud800", "a/\0", "/", "²", "x/" * 3000])
+FIELDS = "id video video_id image_id caption sentences annotations videos split test start end"
+NAMES = st.sampled_from([*FIELDS.split(), "segment", "timestamps", "duration", "rank"])
+TEXT = (
+    st.text(max_size=5)
+    | NAMES
+    | st.sampled_from(["", "[]", "['\\ud800']", "[1", "\ud800", "a/\0", "/", "²", "x/" * 3000])
+)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.just(10**400) | st.floats() | TEXT,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
@@ -74,10 +102,12 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("annotations")
     touch(folder, "clips/a.mp4", "clips/a.avi", "clips/sub/b/1.jpg", "clips/video0.mp4")
     (folder / "train.json").write_text(json.dumps({f"v_{number}": EVENTS for number in range(40)}))
+    videos = [{"videoID": f"v_{number}", "enCap": ["a dog"]} for number in range(40)]
+    (folder / "vatex_training_v1.0.json").write_text(json.dumps(videos))
     path = folder / "captions"
     datasets = {
         kind: settings(format=kind, captions=path, videos=folder / "clips")
-        for kind in ("table", "msvd", "msrvtt", "activitynet")
+        for kind in dict(TEXT_SAMPLES)
     }
 
     def read(kind, content):
@@ -115,7 +145,7 @@ def changed(value, data):
 
 
 def test_the_samples_are_sound(read):
-    assert all(read(kind, text.encode()) for kind, text in TEXT_SAMPLES)
+    assert [text for kind, text in TEXT_SAMPLES if not read(kind, text.encode())] == []
 
 
 @given(st.sampled_from(JSON_SAMPLES), st.data())
@@ -134,3 +164,14 @@ def test_damaged_text(read, sample, data):
         end = start + data.draw(st.sampled_from([0, 0, 1, 5, 1000]))
         content = content[:start] + data.draw(st.sampled_from(PIECES)) + content[end:]
     read(kind, content)
+
+
+@given(st.data())
+def test_damaged_parquet(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "captions.parquet"
+    parquet.write_table(pyarrow.table({"id": ["a", "b"], "text": [["x"], ["y", "z"]]}), path)
+    content = bytearray(path.read_bytes())
+    content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
+    path.write_bytes(content)
+    with suppress(PosvcError):
+        assert all(isinstance(clip, str) for clip in read_references(path).captions)

@@ -15,7 +15,7 @@ from posvc.datasets.references import read_references
 from posvc.errors import PosvcError
 from posvc.metrics import java as java_tools
 from posvc.metrics import meteor, scoring
-from posvc.metrics.evaluate import score_predictions
+from posvc.metrics.evaluate import match_predictions
 from posvc.metrics.scores import METRICS, read_scores
 from posvc.metrics.scoring import score_captions, score_file
 
@@ -45,6 +45,10 @@ def corpus(tmp_path):
     path = tmp_path / "corpus.json"
     write_corpus(path, [Clip(c, c, "test", tuple(texts)) for c, texts in REFERENCES.items()])
     return path
+
+
+def score_predictions(*files):
+    return match_predictions(*files).scores()
 
 
 def assert_golden(scores, expected):
@@ -161,8 +165,10 @@ def test_a_single_clip_is_told_why_its_cider_is_zero(java, tmp_path, save_result
         ([], "no captions to score"),
         ([("a", "x"), ("z", "x")], "no captions for 1 of the 2 ids .* such as 'z'"),
         ([("a", "x"), ("a", "y")], "several captions for 'a'"),
-        ([("a", None)], "not a list of COCO results"),
+        ([("a", None)], "'a' has no caption"),
         ([("a", "word " * 2000)], "over 5,000 characters"),
+        ([("a", "a " * 2400)], "2,400 words, and none may be over 1,000"),
+        ([("a", "a-" * 1200)], "over 1,000 words"),
     ],
 )
 def test_bad_predictions_are_refused(save_results, corpus, tmp_path, pairs, message):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from posvc.errors import printable
 from posvc.report.scoreboard import Value
 from posvc.report.tables.layout import Cell, Line, Table
 
@@ -106,11 +107,15 @@ def _misprints(table: Table, line: Line) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split())).translate(MARKDOWN_ENTITIES)
+    return MARKDOWN_SPECIAL.sub(r"\\\g<0>", _one_line(text)).translate(MARKDOWN_ENTITIES)
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(LATEX_ESCAPES)
+    return _one_line(text).translate(LATEX_ESCAPES)
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def _latex_row(cells: Iterable[str]) -> str:

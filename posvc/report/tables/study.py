@@ -12,9 +12,10 @@ from math import comb, sqrt
 from pathlib import Path
 from statistics import NormalDist
 
+from posvc.datasets.annotations import read_text
 from posvc.datasets.clips import Clip
+from posvc.datasets.containers import read_rows
 from posvc.datasets.corpus import read_corpus
-from posvc.datasets.rows import read_rows
 from posvc.errors import PosvcError
 from posvc.files import digest, read_versioned, write_versioned
 from posvc.report.inputs import TableJob, filled_sheet, gallery_clips
@@ -160,10 +161,12 @@ def _answers(filled: Path) -> list[tuple[int, str, str]]:
     """Row number, item and verdict of each row that has a verdict."""
     if filled.stat().st_size > LARGEST_SHEET:
         raise PosvcError(f"{filled} is over {LARGEST_SHEET:,} bytes. Check that it is the sheet.")
-    column = VERDICT.lower()
+    keys = ITEM, VERDICT.lower()
     # Items and verdicts are ASCII, so the code page of the captions does not matter.
-    try:
-        rows = list(read_rows(filled, (ITEM, column), (), errors="replace"))
-    except PosvcError as error:
-        raise PosvcError(f"{error} Save the sheet as 'CSV UTF-8', not as a workbook.") from error
-    return [(row.number, row.cells[ITEM], row.cells[column]) for row in rows if row.cells[column]]
+    text = read_text(filled, errors="replace")
+    if not (rows := read_rows(filled, text, lambda names: keys if set(keys) <= set(names) else ())):
+        raise PosvcError(
+            f"{filled} has no header with the columns {' and '.join(keys)}. Save the sheet as "
+            "'CSV UTF-8', not as a workbook."
+        )
+    return [(number, row[ITEM] or "", row[keys[1]]) for number, row in rows if row[keys[1]]]
