@@ -97,6 +97,28 @@ rule previews:
         "../workflow_scripts/previews.py"
 
 
+rule copy_clips:
+    """Make a small playable copy of every clip, for the report to find beside it."""
+    input:
+        selected=plan.selected("copy_clips"),
+    output:
+        folder=directory("results/{dataset}/playable"),
+        shown=touch("results/{dataset}/.selected/copy_clips/shown"),
+    log:
+        "results/{dataset}/logs/copy_clips.log",
+    benchmark:
+        "results/{dataset}/benchmarks/copy_clips.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: THREADS
+    resources:
+        **asking(mem_mb=4000, runtime=480),
+    params:
+        settings=plan.settings("copy_clips"),
+    script:
+        "../workflow_scripts/copy_clips.py"
+
+
 rule constant_sentence:
     """Choose one sentence by the training captions, and score it as every clip's caption."""
     input:

@@ -94,3 +94,9 @@ rule report:
     """The same as `all`."""
     input:
         target(FEATURES, REPORT),
+
+
+rule playable:
+    """A copy of every clip of the report that any browser plays."""
+    input:
+        target(lambda _, views: [views.copy_clips()]),

@@ -22,20 +22,20 @@ __all__ = ["Family", "ModelSettings", "Pretrained", "Signal", "TrainingCost", "l
 
 @dataclass(frozen=True)
 class Signal:
-    """Something that a model shows at each word. The report draws it with one row a word."""
+    """Something that a model shows at each word. The report draws it with one column a word."""
 
     name: str  # its key in `CaptionModel.trace`
     title: str
     about: str
     # A word has one value, or one for each tag, each step of the clip, or each region of the map.
     over: Literal["word", "tags", "steps", "regions"]
-    top: float | None = None  # the value that is drawn darkest; without it, the caption's largest
+    top: float | None = None  # the value at full colour; without it, the caption's largest
 
 
 ATTENTION_OVER_TIME = Signal(
     "attention",
     "Attention over time",
-    "From the clip's start to its end; the darkest is the caption's largest weight.",
+    "The weight of each step, from the clip's start at the top to its end.",
     over="steps",
 )
 

@@ -120,9 +120,15 @@ class Views:
         videos = dataset.contents.videos_of(dataset.clips(self._split))
         videos = dataset.with_content(videos) if dataset.is_demo else videos
         job = PreviewJob(runs, validation, tuple(clip.id for clip in self._shown))
-        shown = {"clips": digest([job.gallery, [video.id for video in videos if video.path]])}
+        shown = {"clips": digest([job.gallery, [(video.id, video.path) for video in videos]])}
         needs = [*self._behind([*runs, *validation]), *dataset.demo()]
         return self._view("previews", shown, needs, {"shown": job, "videos": videos})
+
+    def copy_clips(self) -> Result:
+        dataset = self._dataset
+        videos = dataset.contents.videos_of(dataset.clips(self._split))
+        job = {"videos": dataset.with_content(videos)}
+        return self._view("copy_clips", job, dataset.demo(), job)
 
     def constant_sentence(self, split: str) -> Result:
         needs = [self._dataset.corpus(""), self._dataset.corpus(split)]

@@ -17,7 +17,7 @@ class EditCard(NamedTuple):
 
 
 def edit_cards(strips: Mapping[str, Strip], runs: Iterable[Run]) -> list[EditCard]:
-    """The gallery's first clips, which no one picked. Earlier releases stored no edits."""
+    """The gallery's first clips, which no one picked."""
     edited = {run.experiment: read_control(run.control).edited for run in runs if run.control}
     cards = (
         EditCard(clip, strip, {name: each[clip] for name, each in edited.items() if clip in each})

@@ -3,33 +3,21 @@
 import csv
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
-
-import yaml
 
 from posvc.files import to_json
 from posvc.models.folder.history import read_history
 from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run, Timing
-from posvc.report.stored import StreamRecord, read_streams
+from posvc.report.stored import read_search, read_streams
 
 LIBRARIES = (
     *("posvc", "snakemake", "torch", "timm", "transformers", "peft", "numpy", "numba", "av"),
     *("opencv-contrib-python-headless", "stanza", "spacy", "textblob", "pycocoevalcap"),
 )
-
-
-@dataclass(frozen=True)
-class ModelFacts:
-    experiment: str
-    seeds: list[int]
-    members: int  # of an ensemble; 0 for a file of predictions
-    streams: list[StreamRecord]
-    devices: list[str]  # none if it was not trained here
-    recipe: str  # as YAML
 
 
 @dataclass(frozen=True)
@@ -49,23 +37,61 @@ class StageTime:
         return f"{self.seconds / 3600:.1f} h"
 
 
-def describe(runs: Sequence[Run]) -> ModelFacts:
-    """The runs are those of one experiment."""
+def experiment_settings(runs: Sequence[Run]) -> dict[str, str]:
+    """What one experiment's model folder records, by dotted keys that other experiments share."""
     first = runs[0]
-    stages = [stage for model in first.trained[:1] for stage in read_history(model)]
-    return ModelFacts(
-        experiment=first.experiment,
-        seeds=sorted({run.seed for run in runs}),
-        members=len(first.models),
-        streams=read_streams(first),
-        devices=sorted({stage["device"] for stage in stages}),
-        recipe=_recipe(first.models[0]) if first.models else "",
-    )
+    if not first.models:
+        return {"origin": "a file of predictions, which posvc only scored"}
+    recipe, stages = read_recipe(first.models[0]), read_history(first.models[0])
+    streams, devices = read_streams(first), sorted({stage["device"] for stage in stages})
+    here = f"trained here, on {' and '.join(devices)}"
+    found = {
+        "origin": here if first.trained and stages else "not trained here",
+        "family": recipe.settings["type"],
+        "backbones": " + ".join(stream.network for stream in streams),
+        "stages": [stage["stage"] for stage in stages],
+        "seeds": [run.seed for run in runs],
+        "members": len(first.models),
+        "max_words": recipe.max_words,
+        "fine-tuned": isinstance(recipe.provenance, dict) and "start_from" in recipe.provenance,
+    }
+    groups = {
+        "model": {key: value for key, value in recipe.settings.items() if key != "type"},
+        **{f"stream {n}": each.recipe | each.producer for n, each in enumerate(streams, 1)},
+        **{f"training.{stage['stage']}": stage.get("training", {}) for stage in stages},
+        "search": read_search(first),
+    }
+    # No deeper: a rate that decays by "linear" must meet one that decays by a mapping.
+    found |= {f"{name}.{key}": value for name in groups for key, value in groups[name].items()}
+    return {key: _text(json.loads(to_json(value))) for key, value in found.items()}
 
 
-def _recipe(model: Path) -> str:
-    recipe = read_recipe(model)
-    return as_yaml({key: getattr(recipe, key) for key in ("settings", "streams", "provenance")})
+def flattened(settings: object) -> dict[str, str]:
+    """Every value that is set, by its dotted key."""
+
+    def leaves(value: object, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from leaves(inner, (*path, key))
+        elif value not in (None, []):
+            yield ".".join(path), _text(value)
+
+    return dict(leaves(json.loads(to_json(settings)), ()))
+
+
+def _text(value: object) -> str:
+    match value:
+        case None | []:
+            return "none"
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.12g}"  # so that 1 and 1.0 do not differ
+        case list():
+            return ", ".join(map(_text, value))
+        case dict():
+            return "; ".join(f"{key} {text}" for key, text in flattened(value).items())
+    return str(value)
 
 
 def stage_time(timing: Timing) -> StageTime:
@@ -89,8 +115,3 @@ def library_versions() -> dict[str, str]:
     found = {name: next(iter(distributions(name=name)), None) for name in LIBRARIES}
     versions = {name: library.version for name, library in found.items() if library}
     return {"python": platform.python_version(), **versions}
-
-
-def as_yaml(settings: object) -> str:
-    plain = json.loads(to_json(settings))
-    return yaml.safe_dump(plain, allow_unicode=True, default_flow_style=None, width=100)

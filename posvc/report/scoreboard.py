@@ -57,10 +57,14 @@ def _shown(metric: str, value: float | None) -> float | None:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Value]]) -> None:
+    write_text(path, csv_text(rows))
+
+
+def csv_text(rows: Iterable[Sequence[Value]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     text = buffer.getvalue()
-    write_text(path, text if text.isascii() else BYTE_ORDER_MARK + text)
+    return text if text.isascii() else BYTE_ORDER_MARK + text
 
 
 def _inert(value: Value) -> Value:

@@ -35,6 +35,7 @@ STAGES = {
     **dict.fromkeys(["score", "constant_sentence"], "score"),
     **dict.fromkeys(["measure_tags", "measure_control"], "measure"),
     **dict.fromkeys(["scoreboard", "table", "trace", "gallery", "previews"], "report"),
+    "copy_clips": "playable clips",
     "write_report": "report",
 }
 

@@ -1,5 +1,8 @@
 """A whole report to test, and a way to see what a page holds."""
 
+import base64
+import gzip
+import json
 import re
 from collections import Counter
 from dataclasses import asdict
@@ -7,7 +10,7 @@ from html.parser import HTMLParser
 
 from posvc.datasets.clips import Segment, Video
 from posvc.datasets.corpus import read_corpus
-from posvc.files import write_text, write_versioned
+from posvc.files import digest, write_text, write_versioned
 from posvc.models import asgn
 from posvc.models.family import ATTENTION_OVER_TIME
 from posvc.report.gallery import clip_strip, write_strips
@@ -52,11 +55,13 @@ def make_report(folder, video=None, first_trace=GFN_TRACE, families=("posvc.mode
     return report_of(results, runs, video, families)
 
 
-def report_of(results, runs, video=None, families=(), baseline=None):
+def report_of(results, runs, video=None, families=(), baseline=None, gallery=None, validation=()):
+    """`gallery` counts the clips that travel inside the page. Without it, all do."""
     folder = results.folder
-    write_strips(folder / "gallery.json", dict.fromkeys(results.truth, clip_strip(video, None)))
+    inside = sorted(results.truth, key=digest)[:gallery]
+    write_strips(folder / "gallery.json", dict.fromkeys(inside, clip_strip(video, None)))
     videos = [Video(clip, video, (Segment(clip),)) for clip in results.truth]
-    shown = PreviewJob(tuple(runs), (), tuple(results.truth))
+    shown = PreviewJob(tuple(runs), tuple(validation), tuple(inside))
     make_previews(shown, videos, folder / "previews.json")
     write_tagged(folder / "tagged.json", "a careful tagger", {})
     write_text(folder / "a.tsv", "s\th:m:s\tmax_rss\n100.5\t0:01:40\t1500.2\n")
@@ -78,6 +83,7 @@ def report_of(results, runs, video=None, families=(), baseline=None):
         notes=(f"note {AWKWARD[0]}",),
         settings={"videos": f"</pre>{AWKWARD[0]}"},
         previews=folder / "previews.json",
+        validation=tuple(validation),
         baseline=baseline,
     )
     write_report(job, folder / "report.html")
@@ -87,14 +93,20 @@ def report_of(results, runs, video=None, families=(), baseline=None):
 class Page(HTMLParser):
     def __init__(self, markup):
         super().__init__()
-        self.elements, self.pieces = [], []
+        self.elements, self.pieces, self._markup = [], [], markup
         self.feed(markup)
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))
 
     def handle_data(self, data):
-        self.pieces.append(data)
+        if self.cdata_elem is None:  # no script or style
+            self.pieces.append(data)
+
+    @property
+    def data(self):
+        packed = re.search('id="data" type="text/plain">(.*?)<', self._markup)[1]
+        return json.loads(gzip.decompress(base64.b64decode(packed)))
 
     @property
     def text(self):
@@ -106,4 +118,5 @@ class Page(HTMLParser):
 
     @property
     def shades(self):
-        return [float(re.sub("--shade:", "", style)) for style in self.values("style", "td")]
+        styles = self.values("style")
+        return [float(re.sub("--shade:", "", style)) for style in styles if "--shade" in style]

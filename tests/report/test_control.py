@@ -3,8 +3,11 @@ from dataclasses import replace
 from posvc.inference.control_results import (
     ControlResults,
     ControlRow,
+    EditedCaption,
     write_control,
 )
+from tests.report.pages import Page, report_of
+from tests.report.results import AWKWARD
 
 TEMPLATE = ControlRow("ART NOUN", "template", False, 0.5, 0.75, 0.4, 0.1, 0.9)
 EDIT = replace(TEMPLATE, request="there is", kind="edit", placed=0.6, kept=0.3)
@@ -49,3 +52,18 @@ def test_models_stand_side_by_side_and_strict_lines_come_last(results):
         ("B: there is", 30),
     ]
     assert list(values(strict.lines)) == ["A: there is, strict", "B: there is, strict"]
+
+
+def test_the_figure_marks_the_edited_words_by_whether_they_took_their_tags(results):
+    words, asked = ["there", AWKWARD[0], "cat"], ["ADV", "VERB", "NOUN"]
+    captions = [
+        EditedCaption("", ["a", "cat"], ["ART", "NOUN"], ["ART", "NOUN"], []),
+        EditedCaption("there is", words, asked, ["ADV", "ADJ", "NOUN"], [0, 1]),
+    ]
+    runs = [measured(results, "a", (EDIT,), clip002=captions)]
+    results.table(SETTINGS, runs)
+    page = Page(report_of(results, runs).read_text("utf-8"))
+    assert f"no request a ART cat NOUN there is there ADV {AWKWARD[0]} VERB cat NOUN" in page.text
+    marks = [found for tag, found in page.elements if tag == "mark" and "title" in found]
+    assert marks == [{"class": "took", "title": "ADV"}, {"class": "missed", "title": "ADJ"}]
+    assert page.values("class").count("tag edited") == 2

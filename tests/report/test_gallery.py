@@ -60,8 +60,10 @@ def test_an_explanation_shows_each_caption_under_its_video(tmp_path, moving_squa
     write_explanation(captions, None, tmp_path / "out.html")
     page = Page((tmp_path / "out.html").read_text(encoding="utf-8"))
     assert page.text.count(moving_square.name) == 1
-    assert f"{AWKWARD[0]} {AWKWARD[1]} ART NOUN VERB" in page.text
+    assert f"{AWKWARD[0]} ART {AWKWARD[1]} NOUN · VERB" in page.text
     assert page.shades[-6:-4] == ASGN_TRACE["sentinel_gate"]
+    assert "NOUN noun VERB verb ART article DET determiner" in page.text
+    assert "script" not in {tag for tag, _ in page.elements}
     assert [source[:23] for source in page.values("src")] == ["data:image/jpeg;base64,"] * 4
 
 

@@ -13,12 +13,12 @@ from posvc.datasets.clips import Clip, Segment, Video
 from posvc.datasets.corpus import write_corpus
 from posvc.extraction import preview
 from posvc.report import baseline
-from posvc.report.highlights import highlights
+from posvc.report.highlights import telling_clips
 from posvc.report.inputs import PreviewJob
-from posvc.report.previews import make_previews, read_previews
+from posvc.report.previews import copy_name, make_copies, make_previews, read_previews
 from posvc.report.stored import read_captions
 from tests.report.pages import Page, report_of
-from tests.report.results import Results, sentences
+from tests.report.results import sentences
 from tests.video.films import cards, encode, numbers
 
 TABLE = {"kind": "scores", "metrics": ["CIDEr"], "rows": {"a": {"label": "A"}}}
@@ -30,33 +30,14 @@ def per_clip(results, run):
     return dict(zip(truth, Cider().compute_score(truth, said)[1], strict=True))
 
 
-def test_the_lists_hold_the_extremes_and_validation_sets_their_order(results):
-    runs = [results.predictions(name, errors=0.1 if name == "a" else 0.4) for name in "abc"]
+def test_the_extremes_of_the_first_two_by_validation_are_the_telling_clips(results):
+    runs = [results.predictions(name, errors=0.45) for name in "cab"]
     validation = [results.predictions(n, None, e, "val") for n, e in {"a": 0.5, "b": 0.1}.items()]
-    found = highlights([*runs, results.predictions("b", seed=1)], validation, gallery=8)
-    assert [(each.title, each.plays) for each in found] == [
-        ("The best and worst clips of b", True),
-        ("Where b and a disagree most", True),
-        ("The best and worst clips of a", True),
-        ("Where b and c disagree most", False),
-        ("The best and worst clips of c", False),
-    ]
-    a, b = per_clip(results, runs[0]), per_clip(results, runs[1])
-    rising, gaps = sorted(b, key=b.get), sorted(b, key=lambda clip: a[clip] - b[clip])
-    assert found[0].lists == {"Best": rising[:-3:-1], "Worst": rising[:2]}
-    assert found[1].lists == {"b is furthest ahead": gaps[:2], "a is furthest ahead": gaps[:-3:-1]}
-    assert f"b is ahead on {sum(b[clip] > a[clip] for clip in b)}," in found[1].about
-
-
-def test_few_clips_equal_captions_and_many_experiments(tmp_path):
-    results = Results(tmp_path, sentences(3))
-    runs = [results.predictions(f"e{n}", dict.fromkeys(results.truth, "a dog")) for n in range(12)]
-    first, disputed, *rest = highlights(runs, [], gallery=12)
-    assert sorted(first.clips) == list(results.truth), "no clip is both best and worst"
-    assert first.about == "Distinct captions: 1, for 3 clips. The commonest is “a dog”, 3 times."
-    assert disputed.clips == []
-    assert len(rest) == 17
-    assert highlights(runs, [], gallery=0) == []
+    a, b = per_clip(results, runs[1]), per_clip(results, runs[2])
+    orders = [sorted(a, key=key) for key in (a.get, b.get, lambda clip: a[clip] - b[clip])]
+    extremes = {clip for order in orders for clip in order[:2] + order[-2:]}
+    assert telling_clips([*runs, results.predictions("b", seed=1)], validation, 8) == extremes
+    assert telling_clips(runs, validation, 0) == set()
 
 
 def played(shown):
@@ -89,16 +70,29 @@ def test_a_preview_of_noise_stays_small():
     assert len(preview._webm(frames)) < 40_000
 
 
-def test_only_shown_clips_are_copied_and_a_missing_video_stops_nothing(results):
-    run = results.predictions("a")
-    (results.folder / "empty.mp4").touch()
-    videos = [Video(clip, None, (Segment(clip),)) for clip in results.truth]
-    videos[0] = replace(videos[0], path=results.folder / "empty.mp4")
+def test_only_shown_clips_are_opened_and_a_bad_video_stops_nothing(results):
+    run, empty = results.predictions("a", errors=0.45), results.folder / "empty.mp4"
+    empty.touch()
+    videos = [Video(clip, empty, (Segment(clip),)) for clip in results.truth]
+    videos.append(Video("gone", None, (Segment("gone"),)))
     found = previews_of(results.folder, videos, [run], gallery=["clip000"])
     cider = per_clip(results, run)
-    assert set(found) == {"clip000", max(cider, key=cider.get), min(cider, key=cider.get)}
-    assert "is empty" in found.pop("clip000").problem
-    assert {shown.problem for shown in found.values()} == {"This clip has no video file."}
+    opened = {clip for clip, shown in found.items() if "is empty" in shown.problem}
+    assert opened == {"clip000", max(cider, key=cider.get), min(cider, key=cider.get)}
+    assert found.pop("gone").problem == "This clip has no video file."
+    assert {found[clip].source for clip in found.keys() - opened} == {str(empty)}
+
+
+def test_every_readable_clip_gets_a_copy_whatever_its_id(tmp_path, capsys):
+    segments = Segment("../a/part", 1.0, 1.5), Segment("past", 5, 6)
+    videos = [Video("v", encode(tmp_path / "a.avi", cards()), segments)]
+    make_copies([*videos, Video("gone", None, (Segment("gone"),))], tmp_path / "copies", 2)
+    (copy,) = (tmp_path / "copies").iterdir()
+    assert copy.name == copy_name("../a/part")
+    with av.open(copy) as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    assert numbers(frames) == [10, 11, 12, 13, 14]
+    assert capsys.readouterr().out.count("No copy of") == 2
 
 
 def test_the_constant_sentence_is_the_training_caption_that_scores_best():
@@ -125,13 +119,14 @@ def test_a_report_of_predictions_alone_tests_them_against_the_sentence(results):
     run = results.predictions("a")
     floor = results.predictions("constant sentence", dict.fromkeys(results.truth, "<b>man dog"))
     results.table(TABLE, [run])
-    text = Page(report_of(results, [run], baseline=floor).read_text("utf-8")).text
+    page = Page(report_of(results, [run], baseline=floor).read_text("utf-8"))
     gain = 100 * np.mean([*per_clip(results, run).values()])
     gain -= 100 * np.mean([*per_clip(results, floor).values()])
-    assert "“<b>man dog” measured none 30" in text
-    assert f"{gain:+.1f} [" in text.partition("a minus the sentence paired test 30")[2]
-    assert "A file of predictions" in text
-    assert "One line a seed" not in text
+    ours, _ = page.data["experiments"]
+    assert "The constant sentence is “<b>man dog”" in page.text
+    assert ours["minus"][1]["cells"]["CIDEr"]["value"] == pytest.approx(gain)
+    assert "a file of predictions" in dict(ours["settings"])["origin"]
+    assert "One line a seed" not in page.text
 
 
 @pytest.mark.parametrize("kind", ["no stages", "no history", "finished"])
@@ -145,5 +140,5 @@ def test_a_model_that_was_not_trained_here_gets_its_row_and_no_curves(results, k
     assert results.table(TABLE, [run]).lines[0].backbones == "resnet18"
     assert "Training steps" not in results.text("md")
     page = Page(report_of(results, [run]).read_text("utf-8"))
-    assert "It was not trained here" in page.text
+    assert dict(page.data["experiments"][0]["settings"])["origin"] == "not trained here"
     assert page.values("points") == []

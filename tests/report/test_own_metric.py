@@ -64,7 +64,7 @@ def test_the_example_metric_reaches_every_result(results):
     assert step.p < 0.001
 
     shown = Page(report_of(results, [run, other]).read_text(encoding="utf-8")).text
-    assert shown.count("CIDEr Precision") == 2, "in the table, and among the scores"
+    assert shown.count("Experiment BLEU-4 METEOR ROUGE-L CIDEr Precision") == 2, "a table, and all"
 
 
 def test_scores_that_lack_the_metric_are_named(results):

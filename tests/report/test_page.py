@@ -1,6 +1,7 @@
-import shutil
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -11,8 +12,7 @@ from posvc.files import write_versioned
 from posvc.models.family import Signal
 from posvc.models.folder.history import read_history
 from posvc.report.curves import Axis, charts
-from tests.report.browser import browser
-from tests.report.pages import Page, make_report, report_of
+from tests.report.pages import ASGN_TRACE, Page, make_report, report_of
 from tests.report.results import AWKWARD, Results
 
 
@@ -22,31 +22,58 @@ def page(tmp_path_factory):
 
 
 def test_text_stays_text(page):
-    for text in AWKWARD:
-        for start in ("clip", "reference", "gfn says", "asgn says"):
-            assert f"{start} {text}" in page.text
     for start in ("label ", "note ", "</pre>"):
         assert start + AWKWARD[0] in page.text
-    assert "script" not in {tag for tag, _ in page.elements}
+    assert page.values("type", "script") == ["text/plain", "module"]
 
 
 def test_every_link_stays_in_the_page(page):
     anchors = {f"#{name}" for name in page.values("id")}
-    assert set(page.values("href")) - anchors == {"data:,"}
+    links = {href.split("?")[0] for href in page.values("href") if not href.startswith("data:")}
+    assert links <= anchors
+
+
+def test_the_page_says_when_and_by_what_it_was_made(page):
+    (made,) = map(datetime.fromisoformat, page.values("datetime"))
+    assert timedelta(0) <= datetime.now(UTC) - made < timedelta(hours=1)
+    assert f"{made:%Y-%m-%d at %H:%M} UTC by posvc {version('posvc')}" in page.text
+
+
+def test_an_experiment_goes_by_its_own_name_in_a_table_that_labels_it(page):
+    assert f"gfn label {AWKWARD[0]}" in page.text
+    assert f"asgn minus gfn ASGN minus label {AWKWARD[0]}" in page.text
+    assert "#compare?a=asgn&b=gfn" in page.values("href")
+
+
+def test_a_table_leaves_the_page_as_its_own_files_have_it(tmp_path):
+    page = Page(make_report(tmp_path).read_text("utf-8"))
+    saved = {found["download"]: found["href"] for _, found in page.elements if "download" in found}
+    for name in ("t.tex", "t.md", "t.csv"):
+        assert urlopen(saved[name]).read() == (tmp_path / "tables" / name).read_bytes()
 
 
 def test_per_word_pictures_show_the_traces(page):
-    attention = [1, 0, 0.25, 0.5, 0.25, 0.5]  # of the largest, without the padded step
-    probabilities, activations, gate = [0.9, 0.1, 0.3, 0.7], [1, 0.25, 0, 0.5], [0.25, 0.75]
-    regions = [0.5, 0.5, 1, 0]
+    attention = [1, 0.5, 0, 0.25, 0.25, 0.5]  # of the largest, without the padded step
+    probabilities, activations, gate = [0.9, 0.3, 0.1, 0.7], [1, 0, 0.25, 0.5], [0.25, 0.75]
+    regions = [0.5, 1, 0.5, 0]
     assert page.shades == attention + probabilities + activations + gate + regions
-    assert page.text.count("Attention over time") == 1
+    assert "Attention over time 0 0.8 " in page.text
+    assert "Module activations 0 4 " in page.text
 
 
 def test_each_words_real_tag_is_named_and_its_cells_are_outlined(page):
-    outlined = [found["title"] for _, found in page.elements if found.get("class") == "real"]
+    cells = [found for tag, found in page.elements if tag == "td"]
+    outlined = [cell["title"] for cell in cells if "real" in cell.get("class", "")]
     assert outlined == ["0.100", "0.700", "1.000", "2.000"]
-    assert "a NOUN 0.25" in page.text
+    assert f"a {AWKWARD[2]} model DET NOUN real NOUN NOUN 0.25 0.75" in page.text
+
+
+def test_regions_are_drawn_as_a_map_for_each_word(tmp_path):
+    trace = ASGN_TRACE | {"signals": ASGN_TRACE["signals"][-1:]}
+    trace["attention"] = [[0.4, 0.3, 0.2, 0.1], [0, 0, 0, 0.2]]
+    page = Page(make_report(tmp_path, first_trace=trace).read_text("utf-8"))
+    assert page.shades[:8] == [1, 0.75, 0.5, 0.25, 0, 0, 0, 0.5]
+    assert page.values("style").count("--side:2") == 2
 
 
 def test_diagnostics_are_averaged_over_seeds_and_shown_where_there_are_any(tmp_path, page):
@@ -73,11 +100,12 @@ def test_a_users_family_brings_its_own_pictures_and_departures(tmp_path):
         "                departures=('No `<b>` here.',))\n"
     )
     signal = asdict(Signal("doubt", "Doubt", "How unsure.", over="word", top=2))
-    trace = {"words": ["a", "b"], "tag_names": [], "signals": [signal], "doubt": [1.0, 0.5]}
+    trace = {"words": ["a", "b"], "tags": [], "tag_names": []}
+    trace |= {"signals": [signal], "doubt": [1.0, 0.5]}
     report = make_report(tmp_path, first_trace=trace, families=(str(tmp_path / "mine.py"),))
     page = Page(report.read_text("utf-8"))
     assert page.shades[:2] == [0.5, 0.25]
-    assert "Doubt How unsure." in page.text
+    assert "Doubt 0 2 How unsure." in page.text
     assert "My <net> No <b> here. Every model" in page.text
     assert "fusion layer" not in page.text, "GFN's departures, though config did not name it"
 
@@ -114,13 +142,10 @@ def test_times_are_summed_over_the_files_that_exist(page):
 
 
 def test_provenance_names_what_ran(page):
-    for fact in (
-        "resnet18.a1_in1k (sha256:0123",
-        "a careful tagger",
-        "hidden_size: 192",
-        "trained on cpu",
-    ):
-        assert fact in page.text
+    settings = dict(page.data["experiments"][0]["settings"])
+    assert settings["stream 1.weights"] == "resnet18.a1_in1k (sha256:0123456789ab)"
+    assert (settings["model.hidden_size"], settings["origin"]) == ("192", "trained here, on cpu")
+    assert "a careful tagger" in page.text
     assert f"numpy {version('numpy')}" in page.text
 
 
@@ -131,34 +156,3 @@ def test_axes_hold_their_values_and_label_their_ticks(values):
     shares, labels = zip(*axis.ticks, strict=True)
     assert 2 <= len(shares) <= 6
     assert np.allclose([axis.share(float(label)) for label in labels], shares, atol=0.01)
-
-
-# Once the first clip has played by itself: the colours inside the square, and where it began.
-WATCH = """new Promise(resolve => {
-    const video = document.querySelector("video");
-    video.scrollIntoView();
-    video.loop = false;
-    video.onended = () => {
-        const canvas = new OffscreenCanvas(96, 48).getContext("2d", {willReadFrequently: true});
-        canvas.drawImage(video, 0, 0, 96, 48);
-        resolve([52, 20].map(x => [...canvas.getImageData(x, 24, 1, 1).data.slice(0, 3)]));
-    };
-})"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
-def test_the_report_plays_offline_and_alone_on_a_phones_screen(tmp_path, moving_square):
-    report = make_report(tmp_path / "results", moving_square).rename(tmp_path / "copy.html")
-    shutil.rmtree(tmp_path / "results")
-    broken = tmp_path / "broken.html"
-    broken.write_bytes(report.read_bytes().replace(b"<main>", b"<main><img src='missing.png'>"))
-    with browser(tmp_path / "profile") as tab:
-        tab.open(report, width=360)
-        np.testing.assert_allclose(tab.evaluate(WATCH), [(255, 120, 0), (60, 60, 60)], atol=8)
-        assert f"gfn says {AWKWARD[0]}" in tab.evaluate("document.body.innerText")
-        assert tab.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 12
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
-        assert tab.messages == []
-        tab.open(broken, width=360)
-        assert tab.messages, "errors would go unseen"

@@ -227,7 +227,7 @@ CHANGES = {
     "comments and docstrings": (reword_comments_and_docstrings, {}),
     "touched files": (touch_inputs_and_stored_frames, {}),
     "a reinstall": (reinstall_elsewhere, {}),
-    "moved videos": (move_videos, {}),
+    "moved videos": (move_videos, {"previews": 1, "write_report": 1}),  # it links to them
     "a change that was only planned": (dry_run_of_a_change_then_undo, {}),
 }
 

@@ -7,7 +7,9 @@ import time
 
 import pytest
 
+from posvc.report.previews import copy_name
 from tests.models.example import example_config
+from tests.report.pages import Page
 from tests.workflow.project import FLOW_ONLY, POSVC, TINY_DEMO, Project
 
 METRIC = """
@@ -61,8 +63,10 @@ def test_every_model_is_trained_scored_and_reported(demo):
         assert float(row["words"]) == pytest.approx(sum(map(len, said)) / len(said), abs=0.01)
     assert "Mine" in (demo.results("demo") / "tables/mine.md").read_text()
     report = (demo.results("demo") / "report.html").read_text()
-    for part in ("compute_flow", "gfn minus the sentence", "disagree most", "data:video/webm"):
-        assert part in report
+    assert "compute_flow" in report
+    shown = Page(report).data
+    assert {each["name"] for each in shown["experiments"]} > {"gfn", "constant sentence"}
+    assert shown["clips"][0]["sources"][0]["address"].startswith("data:video/webm")
 
 
 def test_the_run_shows_its_stages_then_the_scores_and_no_job_records(demo):
@@ -94,3 +98,10 @@ def test_a_users_own_model_captions_a_video(demo):
     status, printed = demo.call([*POSVC, "caption", f"results/demo/videos/{clip}.mp4", *options])
     assert status == 0, printed
     assert json.loads(printed.splitlines()[-1])["caption"] == expected["caption"]
+
+
+def test_copies_of_the_clips_land_where_the_report_looks_for_them(demo):
+    demo.run("playable")
+    clips = Page((demo.results("demo") / "report.html").read_text()).data["clips"]
+    made = {file.name for file in (demo.results("demo") / "playable").glob("*.webm")}
+    assert made == {copy_name(clip["id"]) for clip in clips}

@@ -20,7 +20,7 @@ SIGNALS = (
     Signal(
         "module_activations",
         "Module activations",
-        "What each tag's module passes on; the darkest is the caption's largest.",
+        "What each tag's module passes on.",
         over="tags",
     ),
     Signal(
@@ -33,7 +33,7 @@ SIGNALS = (
     Signal(
         "attention",
         "Attention over space",
-        "The weight of each region of the map, row by row.",
+        "The weight of each region of the map.",
         over="regions",
     ),
 )

@@ -82,6 +82,7 @@ class Line:
     best: bool = False
     out_of: int | None = None  # the clips of the whole split, of which `clips` were scored
     verdict: Verdict | None = None  # on a measured line that has published figures
+    against: str = ""  # the experiment that a paired test subtracts
 
     @property
     def facts(self) -> tuple[str, ...]:

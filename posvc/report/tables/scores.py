@@ -52,9 +52,8 @@ class ScoreCells:
 
     def test(self, row: str, base: str, label: str, dataset: str) -> Line:
         clips = self.clips(row, base)
-        return Line(
-            label, "paired test", dataset, self._gap(row, base, clips), row, clips=len(clips)
-        )
+        gap = self._gap(row, base, clips)
+        return Line(label, "paired test", dataset, gap, row, clips=len(clips), against=base)
 
     def _gap(self, row: str, base: str, clips: Sequence[str]) -> tuple[Cell, ...]:
         if not clips:
