@@ -54,7 +54,7 @@ dataset_defaults:
   experiments: []
   tables: [main]
   custom_metrics: {} # your own, such as {Recall: recall.py:word_recall}; see docs/extending.md
-  gallery: 12 # clips in the report; a quarter as many in each list of best, worst or disputed
+  gallery: 12 # clips that travel inside the report, with frames, flow and per-word pictures
   constant_sentence: true # the report's baseline: one training caption, said of every clip
   precision: auto # of the backbones; or float32, bfloat16, float16
   judge: {type: stanza} # tags the captions of the control table; it must read context

@@ -16,7 +16,7 @@ SHOWN_EXPERIMENTS = 4
 HIDDEN_METRICS = ("Bleu_1", "Bleu_2", "Bleu_3", NOVEL, WORDS_USED, LENGTH, UNSUPPORTED)
 LINE_WIDTH = 100
 PLACES = {
-    "report.html": "tables, curves and a gallery; open it in a browser",
+    "report.html": "every clip and comparison; open it in a browser",
     "scores.csv": "every score",
     "predictions.csv": "every caption, with its scores",
     "tables": "Markdown, LaTeX and CSV",
