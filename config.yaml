@@ -54,6 +54,10 @@ dataset_defaults:
   experiments: []
   tables: [main]
   custom_metrics: {} # your own, such as {Recall: recall.py:word_recall}; see docs/extending.md
+  learned_metrics: [] # BERTScore, FrameScore: each needs a download; see docs/evaluating.md
+  metric_models: # names on the Hugging Face hub, or folders
+    BERTScore: {model: FacebookAI/roberta-large, layer: 17}
+    FrameScore: {model: google/siglip-base-patch16-224, frames: 8}
   gallery: 12 # clips that travel inside the report, with frames, flow and per-word pictures
   constant_sentence: true # the report's baseline: one training caption, said of every clip
   precision: auto # of the backbones; or float32, bfloat16, float16

@@ -28,6 +28,7 @@ dependencies:
       - requests>=2.32.2
       - ruamel.yaml>=0.18
       - safetensors>=0.4.3
+      - sentencepiece>=0.2
       - stanza>=1.13
       - tenacity>=9
       - tensorboard>=2.18

@@ -4,15 +4,12 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
-from nltk.stem import PorterStemmer
-from textblob.en.inflect import singularize
-
 from posvc.inference.request import Edit
 from posvc.inference.writer import Tags
+from posvc.text.inflection import stems
 from posvc.text.tagged import TaggedCaption
 
 _CONTENT = ("NOUN", "PROPN", "VERB", "ADJ")  # universal tags, which set "is" apart as AUX
-_STEMMER = PorterStemmer()
 
 
 class Change(NamedTuple):
@@ -47,13 +44,8 @@ def kept_share(before: TaggedCaption, after: TaggedCaption) -> float | None:
     content = {
         word for word, tag in zip(before.words, before.universal, strict=True) if tag in _CONTENT
     }
-    said = {stem for word in after.words for stem in _stems(word)}
-    return fmean(bool(_stems(word) & said) for word in content) if content else None
-
-
-def _stems(word: str) -> set[str]:
-    """An edit must be free to turn "a man talks" into "two men are talking"."""
-    return {_STEMMER.stem(word), _STEMMER.stem(singularize(word))}
+    said = {stem for word in after.words for stem in stems(word)}
+    return fmean(bool(stems(word) & said) for word in content) if content else None
 
 
 def _change(edit: Edit, tags: Tags) -> Change:

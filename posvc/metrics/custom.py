@@ -4,9 +4,11 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
+from inspect import signature
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +17,16 @@ from posvc.errors import PosvcError
 from posvc.files import digest
 from posvc.metrics.scores import Floats
 from posvc.settings.tables import CustomMetric
+
+
+@dataclass(frozen=True)
+class ScoredClip:
+    """What a function gets for each clip, if it has a parameter named `clips`."""
+
+    id: str
+    video: Path | None  # a file or a folder of frames; None if the dataset has neither
+    start: float | None = None  # in seconds; None from the video's beginning
+    end: float | None = None  # None to its end
 
 
 class ClipMetric(Protocol):
@@ -41,13 +53,14 @@ def load_metric(metric: CustomMetric) -> ClipMetric:
 
 def clip_values(
     metric: CustomMetric,
-    clips: Sequence[str],
+    clips: Sequence[ScoredClip],
     predictions: Sequence[str],
     references: Sequence[Sequence[str]],
 ) -> Floats:
     function = load_metric(metric)
     with _blaming(metric):
-        result = function(list(predictions), list(map(list, references)))
+        asked: dict[str, Any] = {"clips": list(clips)} if _takes_clips(function) else {}
+        result = function(list(predictions), list(map(list, references)), **asked)
     cure = f"Make {metric.function} in {metric.file} return a list of one finite number a clip."
     try:
         values = np.array(result, dtype=np.float64)
@@ -58,8 +71,15 @@ def clip_values(
         raise PosvcError(f"The metric {metric.name} gave {gave} for {len(clips)} clips. {cure}")
     for clip, value in zip(clips, values, strict=True):
         if not np.isfinite(value):
-            raise PosvcError(f"The metric {metric.name} gave {value} for clip '{clip}'. {cure}")
+            raise PosvcError(f"The metric {metric.name} gave {value} for clip '{clip.id}'. {cure}")
     return values
+
+
+def _takes_clips(function: ClipMetric) -> bool:
+    try:
+        return "clips" in signature(function).parameters
+    except ValueError:  # A compiled function may have no signature.
+        return False
 
 
 @contextmanager

@@ -16,11 +16,14 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_
 from posvc.datasets.corpus import read_corpus
 from posvc.datasets.matching import check_predictions
 from posvc.datasets.predictions import read_predictions
-from posvc.metrics.custom import clip_values
+from posvc.metrics.clip_vectors import read_clip_vectors
+from posvc.metrics.custom import ScoredClip, clip_values
 from posvc.metrics.java import run_java, tool_file
+from posvc.metrics.learned import learned_values
 from posvc.metrics.meteor import meteor_statistics
 from posvc.metrics.scores import Floats, Scores, write_scores
 from posvc.metrics.wording import with_wording
+from posvc.settings.learned import LearnedMetric
 from posvc.settings.tables import CustomMetric
 
 _TOKENIZER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
@@ -36,29 +39,40 @@ def score_file(
     metrics: Sequence[CustomMetric] = (),
     training: Path | None = None,
     out_of: int | None = None,
+    videos: Mapping[str, Path] | None = None,
+    learned: Sequence[LearnedMetric] = (),
+    clip_vectors: Path | None = None,
 ) -> None:
-    """Score the clips that have a prediction, by the standard metrics and by `metrics`.
+    """Score the clips that have a prediction: by the standard metrics, `metrics` and `learned`.
 
-    `out_of` is the size of the split, where `corpus` holds only the clips that are present.
+    `out_of` is the size of the split, of which `corpus` may hold only the clips that are present.
     """
-    references = {clip.id: clip.captions for clip in read_corpus(corpus)}
+    clips = {clip.id: clip for clip in read_corpus(corpus)}
+    references = {name: clip.captions for name, clip in clips.items()}
     predicted = read_predictions(predictions)
     check_predictions(predicted, references, predictions, corpus)
-    said = dict(predicted)
-    scores = score_captions(said, references, metrics)
-    clips = read_corpus(training) if training else []
-    scores = with_wording(
-        scores,
-        [said[clip] for clip in scores.clips],
-        [references[clip] for clip in scores.clips],
-        (caption for clip in clips if clip.split == "train" for caption in clip.captions),
+    ids, captions = zip(*sorted(predicted), strict=True)
+    written = [references[name] for name in ids]
+
+    paths = videos or {}
+    scored = [
+        ScoredClip(c.id, paths.get(c.video), c.start, c.end) for c in map(clips.__getitem__, ids)
+    ]
+    further = {metric.name: clip_values(metric, scored, captions, written) for metric in metrics}
+    scores = score_captions(dict(predicted), references)
+    seen = read_clip_vectors(clip_vectors) if clip_vectors else None
+    further |= {each.name: learned_values(each, ids, captions, written, seen) for each in learned}
+    scores = replace(scores, further=further, unscored=(out_of or len(clips)) - len(ids))
+
+    trained_on = (
+        [clip for clip in read_corpus(training) if clip.split == "train"] if training else []
     )
-    write_scores(output, replace(scores, unscored=(out_of or len(references)) - len(said)))
+    taught = (caption for clip in trained_on for caption in clip.captions)
+    write_scores(output, with_wording(scores, captions, written, taught))
 
 
-def score_captions(
-    predicted: Mapping[str, str], references: CaptionsByClip, metrics: Sequence[CustomMetric] = ()
-) -> Scores:
+def score_captions(predicted: Mapping[str, str], references: CaptionsByClip) -> Scores:
+    """By pycocoevalcap's metrics alone."""
     clips = tuple(sorted(predicted))
     if len(clips) == 1:
         logging.getLogger(__name__).warning(
@@ -67,14 +81,13 @@ def score_captions(
         )
     written = [references[clip] for clip in clips]
     captions = [predicted[clip] for clip in clips]
-    custom = {metric.name: clip_values(metric, clips, captions, written) for metric in metrics}
     tokenised = iter(tokenize([*chain.from_iterable(written), *captions]))
     theirs = [list(islice(tokenised, len(texts))) for texts in written]
     ours = list(tokenised)
     with ThreadPoolExecutor(1) as pool:
         meteor = pool.submit(meteor_statistics, ours, theirs)
         bleu, rouge, cider = word_statistics(ours, theirs)
-    return Scores(clips, bleu, np.array(meteor.result()), rouge, cider, custom)
+    return Scores(clips, bleu, np.array(meteor.result()), rouge, cider)
 
 
 def tokenize(captions: Sequence[str]) -> list[str]:

@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from posvc.metrics.scores import Scores
-from posvc.settings.corpus import TaggerSettings
 from posvc.settings.tables import DISTINCT, LENGTH, NOVEL, UNSUPPORTED, WORDS_USED
-from posvc.text.taggers import load_tagger
 from posvc.text.tagging import words
 
 Words = Sequence[str]
@@ -46,14 +43,16 @@ def _count_nouns(
     said: Sequence[Words], references: Sequence[Sequence[str]]
 ) -> list[tuple[int, int]]:
     """Each caption's nouns, and how many of them no reference has in any inflection."""
-    from nltk.stem import PorterStemmer  # slow to import
+    from textblob.en import lexicon, parser  # slow to import
 
-    stem, counts = cache(PorterStemmer().stem), []
-    # Always this tagger: it needs no download, and the figure means the same on every dataset.
-    tagged = load_tagger(TaggerSettings("textblob")).tag(said)
-    for caption, written in zip(tagged, references, strict=True):
-        known = {stem(word) for reference in written for word in words(reference)}
-        tags = zip(caption.words, caption.universal, strict=True)
-        nouns = [stem(word) for word, tag in tags if tag in ("NOUN", "PROPN")]
-        counts.append((len(nouns), sum(noun not in known for noun in nouns)))
+    from posvc.text.inflection import stems
+
+    counts = []
+    for caption, written in zip(said, references, strict=True):
+        known = {stem for text in written for word in words(text) for stem in stems(word)}
+        # Not the dataset's tagger: this needs no download, and means the same on every dataset.
+        # Without Brill's rules of context, it would take "is cooking" for a noun.
+        tagged = lexicon.context.apply([list(pair) for pair in parser.find_tags(list(caption))])
+        nouns = [word for word, tag in tagged if tag.startswith("NN")]
+        counts.append((len(nouns), sum(not stems(noun) & known for noun in nouns)))
     return counts

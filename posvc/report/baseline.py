@@ -25,7 +25,7 @@ def score_constant_sentence(corpus: Path, references: Path, captions: Path, scor
     sentence = constant_sentence([clip for clip in read_corpus(corpus) if clip.split == "train"])
     results = [{"image_id": clip.id, "caption": sentence} for clip in read_corpus(references)]
     write_text(captions, json.dumps(results))
-    score_file(captions, references, scores)
+    score_file(captions, references, scores, (), corpus)
 
 
 def constant_sentence(clips: Sequence[Clip]) -> str:

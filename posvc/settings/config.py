@@ -9,6 +9,7 @@ from posvc.settings.backbones import BackboneSettings
 from posvc.settings.base import Interval, Natural, Positive, Settings
 from posvc.settings.corpus import Role, SourceSettings, TaggerSettings, TextSettings
 from posvc.settings.families import BUILT_IN, ModelSettings
+from posvc.settings.learned import LearnedMetric, LearnedName, MetricModels
 from posvc.settings.search import SearchSettings
 from posvc.settings.tables import CustomMetric, TableSettings
 from posvc.settings.training import Stages
@@ -54,6 +55,8 @@ class DatasetSettings(SourceSettings):
     experiments: Names
     tables: Names
     custom_metrics: dict[str, str | None]
+    learned_metrics: tuple[LearnedName, ...]
+    metric_models: MetricModels
     gallery: Natural
     constant_sentence: bool
     streams: Streams
@@ -72,13 +75,23 @@ class DatasetSettings(SourceSettings):
         super().__post_init__()
         if not self.splits:
             raise ValueError("'splits' is empty. Name val, test or both.")
-        _ = self.metrics  # checks their names
+        for name in {metric.name for metric in self.metrics} & set(self.learned_metrics):
+            raise ValueError(f"'{name}' is among learned_metrics. Rename your own metric.")
 
     @property
     def metrics(self) -> tuple[CustomMetric, ...]:
         """The user's own metrics, which are scored beside the standard ones."""
         named = self.custom_metrics.items()
         return tuple(CustomMetric.from_config(name, place) for name, place in named if place)
+
+    @property
+    def learned(self) -> tuple[LearnedMetric, ...]:
+        return tuple(getattr(self.metric_models, n) for n in dict.fromkeys(self.learned_metrics))
+
+    @property
+    def added_metrics(self) -> list[str]:
+        """The names of all that were asked for, beside those that are always scored."""
+        return [*(own.name for own in self.metrics), *(each.name for each in self.learned)]
 
     @property
     def source(self) -> SourceSettings:

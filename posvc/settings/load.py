@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from posvc.errors import PosvcError
 from posvc.settings.config import Config, DatasetSettings, Names
@@ -18,6 +18,7 @@ from posvc.settings.experiments import (
     resolve_experiment,
     whole_definition,
 )
+from posvc.settings.learned import LearnedName
 from posvc.settings.outside import OpenModel, outside_key, resolve_outside
 from posvc.settings.parse import overlay, parse, pick
 from posvc.settings.reading import plain_config, read_own
@@ -153,7 +154,7 @@ def _study(
         for row in table.rows:
             _check_row(table_name, table, known[row])
     if choice.experiments:
-        tables |= comparison_table(names, settings.metrics, config.table_definitions)
+        tables |= comparison_table(names, settings.added_metrics, config.table_definitions)
     _check_metrics(name, settings, tables)
     return Study(name, settings, {name: known[name] for name in names}, tables)
 
@@ -181,11 +182,14 @@ def _check_metrics(name: str, dataset: DatasetSettings, tables: dict[str, TableS
             raise PosvcError(
                 f"There is no file {metric.file}. Correct custom_metrics.{metric.name} of {name}."
             )
-    known = dict.fromkeys(
-        [*METRICS, *WORDING_METRICS, *(metric.name for metric in dataset.metrics)]
-    )
+    known = dict.fromkeys([*METRICS, *WORDING_METRICS, *dataset.added_metrics])
     for table_name, table in tables.items():
         for column in table.metrics or ():
+            if column in get_args(LearnedName) and column not in known:
+                raise PosvcError(
+                    f"Table {table_name} shows {column}, which {name} does not score. Add it to "
+                    "that dataset's 'learned_metrics'."
+                )
             pick(known, column, "metric", f"table {table_name} on {name}")
 
 

@@ -126,13 +126,13 @@ class TableSettings(Settings):
 
 
 def comparison_table(
-    experiments: Iterable[str], own_metrics: Iterable[CustomMetric], defined: Container[str]
+    experiments: Iterable[str], added_metrics: Iterable[str], defined: Container[str]
 ) -> dict[str, TableSettings]:
     """The table that a selection of experiments gets, under a name that no `defined` one has."""
     name = "comparison"
     while name in defined:
         name += "+"
     rows = {experiment: RowSettings(experiment) for experiment in experiments}
-    metrics = (*MAIN_METRICS, *(metric.name for metric in own_metrics), *WORDING_METRICS)
+    metrics = (*MAIN_METRICS, *added_metrics, *WORDING_METRICS)
     title = "The selected experiments"
     return {name: TableSettings(title, "scores", rows, metrics, against_best=True)}

@@ -5,16 +5,18 @@ import re
 import pytest
 
 from posvc.errors import PosvcError
-from posvc.metrics.custom import clip_values
+from posvc.metrics.custom import ScoredClip, clip_values
 from posvc.metrics.scores import METRICS
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.tables import CustomMetric
+
+CLIPS = [ScoredClip("x", None), ScoredClip("y", None)]
 
 
 def values(folder, source):
     (folder / "mine.py").write_text(source)
     metric = CustomMetric("Mine", folder / "mine.py", "score")
-    return clip_values(metric, ["x", "y"], ["A dog.", "cat"], [("a", "b"), ("c",)])
+    return clip_values(metric, CLIPS, ["A dog.", "cat"], [("a", "b"), ("c",)])
 
 
 def returning(expression):
@@ -55,6 +57,7 @@ def test_a_broken_file_gets_a_plain_message(tmp_path, source, message):
         ({"CIDEr": f"{__file__}:values"}, "CIDEr", "Rename the metric"),
         ({"seed": f"{__file__}:values"}, "CIDEr", "Rename the metric"),
         ({"Mine": f"{__file__}:values"}, "mine", "Did you mean 'Mine'?"),
+        ({}, "BERTScore", "Add it to that dataset's 'learned_metrics'"),
         ({"Mine": None}, "Mine", "Unknown metric 'Mine' in table main on demo"),
     ],
 )

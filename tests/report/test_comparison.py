@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from posvc.metrics.scores import read_scores
+from posvc.metrics.scores import read_scores, write_scores
 from posvc.report.published import published_key
-from tests.report.results import study_of
+from posvc.report.ranking import rank
+from posvc.report.scoreboard import write_scoreboard
+from posvc.report.summary import summarise
+from tests.report.results import Results, sentences, study_of
 
 ROWS = {name: {"label": name.upper()} for name in "abc"}
 TABLE = {"kind": "scores", "metrics": ["Bleu_4", "CIDEr"], "rows": ROWS, "against_best": True}
@@ -122,3 +125,39 @@ def test_rows_that_share_no_clip_get_no_gap(results):
 )
 def test_a_benchmarks_layout_alone_brings_no_published_figures(name, layout, clips, key):
     assert published_key(name, layout, clips) == key
+
+
+@pytest.mark.parametrize(
+    ("clips", "errors", "reason"),
+    [
+        (5, {"a": [0.9], "b": [0]}, "that takes 20 validation clips, and there are 5"),
+        (30, {"a": [0.32], "b": [0.3], "c": [0.9]}, "cannot tell"),
+        (30, {"a": [0.6, 0.6], "b": [0, 0.8]}, "cannot tell b from a"),
+        (30, {"a": [0.6, 0.6], "b": [0.2, 0.2]}, "★ b is clearly ahead"),
+    ],
+    ids=["few clips", "a close second", "one lucky seed", "a clear lead"],
+)
+def test_the_star_is_given_only_where_validation_can_tell(tmp_path, clips, errors, reason):
+    results = Results(tmp_path, sentences(clips))
+    val = [
+        results.predictions(name, None, rate, "val", seed)
+        for name, rates in errors.items()
+        for seed, rate in enumerate(rates)
+    ]
+    assert rank(val).best == ["b"] * ("★" in reason)
+    write_scoreboard(val, tmp_path / "scores.csv")
+    assert reason in summarise("mine", tmp_path / "scores.csv", val, results.corpus, tmp_path, val)
+
+
+def test_a_dataset_with_no_training_captions_has_no_novel_ones(results):
+    runs = [results.predictions(name) for name in "ab"]
+    for run in runs:
+        scores = read_scores(run.scores)
+        del scores.further["Novel_captions"]
+        write_scores(run.scores, replace(scores, unscored=4))
+    columns = {"metrics": ["Novel_captions", "Mean_length"]}
+    first, _, gap = results.table(TABLE | columns, *([run] for run in runs)).lines
+    assert (first.cells[0].value, gap.cells[0].value) == (None, None)
+    assert 6 < first.cells[1].low < first.cells[1].value < 8
+    assert gap.cells[1].p is not None
+    assert "| 30 of 34 |" in results.text("md")

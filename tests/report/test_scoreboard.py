@@ -1,13 +1,15 @@
 import csv
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from pycocoevalcap.cider.cider import Cider
 
-from posvc.report.scoreboard import write_scoreboard
+from posvc.metrics.scores import read_scores, write_scores
+from posvc.report.scoreboard import write_predictions, write_scoreboard
 from posvc.report.summary import summarise
-from tests.report.results import garble
+from tests.report.results import AWKWARD, Results, garble
 
 
 def test_scores_are_listed_times_100(results):
@@ -24,14 +26,31 @@ def test_scores_are_listed_times_100(results):
     assert float(rows[0][9]) == pytest.approx(100 * Cider().compute_score(*listed)[0], abs=0.005)
 
 
+def test_every_caption_has_a_row_with_its_scores_and_stays_text(tmp_path):
+    truth = {"-a_1_2": "a dog runs", "b": "a cat sleeps", "c": "rain falls"}
+    results, said = Results(tmp_path, truth), dict(zip(truth, AWKWARD[::-1], strict=True))
+    runs = [results.predictions("odd", said), results.predictions("right", truth, 0, "val", 1)]
+    write_predictions(runs, tmp_path / "predictions.csv")
+    rows = list(csv.DictReader((tmp_path / "predictions.csv").read_text().splitlines()))
+    assert [list(row.values())[:5] for row in rows[::4]] == [
+        ["'-a_1_2", "test", "odd", "0", "'=1+1"],
+        ["b", "val", "right", "1", "a cat sleeps"],
+    ]
+    listed = {clip: [text] for clip, text in truth.items()}
+    cider = 100 * Cider().compute_score(listed, listed)[1]
+    assert [float(row["CIDEr"]) for row in rows[3:]] == pytest.approx(cider, abs=0.005)
+    assert [row["Mean_length"] for row in rows[3:]] == ["3.0", "3.0", "2.0"]
+
+
 def test_the_summary_shows_scores_captions_and_places(results):
     right = dict(list(results.truth.items())[:2])
     runs = [results.run("gfn", right), results.run("asgn", dict.fromkeys(right, "no idea"))]
+    write_scores(runs[0].scores, replace(read_scores(runs[0].scores), unscored=2988))
     scoreboard = results.folder / "scores.csv"
     write_scoreboard(runs, scoreboard)
     text = summarise("mine", scoreboard, runs, results.corpus, results.folder)
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    assert lines[2].startswith("gfn 0 test 2 of 2 100.0")
+    assert lines[2].startswith("gfn 0 test 2 of 2,990 100.0")
     for caption in right.values():
         place = lines.index(f"reference {caption}")
         assert lines[place + 1 : place + 3] == [f"gfn {caption}", "asgn no idea"]

@@ -1,0 +1,26 @@
+"""The values of the learned metrics. Only a job that asks for one pays for importing torch."""
+
+from collections.abc import Sequence
+
+from posvc.metrics.cider import Floats
+from posvc.metrics.clip_vectors import ClipVectors
+from posvc.settings.learned import BertScore, FrameScore, LearnedMetric
+
+
+def learned_values(
+    metric: LearnedMetric,
+    clips: Sequence[str],
+    captions: Sequence[str],
+    references: Sequence[Sequence[str]],
+    seen: ClipVectors | None,
+) -> Floats:
+    """One for each of `clips`. FrameScore needs them `seen` by its own checkpoint."""
+    if isinstance(metric, BertScore):
+        from posvc.metrics.bert_score import bert_scores
+
+        return bert_scores(metric, captions, references)
+    from posvc.metrics.frame_score import FrameScorer
+
+    assert isinstance(metric, FrameScore) and seen
+    vectors = list(map(seen.of, clips))
+    return FrameScorer(metric).score(captions, vectors)

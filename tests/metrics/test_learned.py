@@ -1,0 +1,130 @@
+"""BERTScore against its authors' package, and FrameScore against the networks' own logits."""
+
+import json
+import shutil
+import string
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from PIL import Image
+
+from posvc.datasets.clips import Clip, Segment, Video
+from posvc.datasets.corpus import write_corpus
+from posvc.errors import PosvcError
+from posvc.metrics.bert_score import bert_scores
+from posvc.metrics.checkpoints import fetch_checkpoint
+from posvc.metrics.frame_score import FrameScorer, embed_split
+from posvc.metrics.scores import read_scores
+from posvc.metrics.scoring import score_file
+from posvc.settings.learned import BertScore, FrameScore
+from posvc.settings.tables import CustomMetric
+from tests.backbones.tiny_transformers import TEXT, save_tiny
+
+CAPTIONS = ["a dog runs", "The cat sleeps on a mat", "x"]
+REFERENCES = [["a dog is running", "dogs"], ["a cat", "cat on mat", "a cat"], ["rain falls"]]
+LETTERS = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase)]
+PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS]
+
+
+def save_tokenizer(folder):
+    vocabulary = {piece: number for number, piece in enumerate(PIECES)}
+    tokenizer = hf.BertTokenizer(vocabulary, model_max_length=32)
+    tokenizer.save_pretrained(folder)
+    return tokenizer
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    sizes = TEXT | {"num_hidden_layers": 3, "vocab_size": len(PIECES), "initializer_range": 0.3}
+    hf.BertModel(hf.BertConfig(**sizes)).save_pretrained(folder)
+    save_tokenizer(folder)
+    return folder
+
+
+def paired_encoder(kind, folder):
+    text = TEXT | {"vocab_size": len(PIECES), "max_position_embeddings": 32, "eos_token_id": 3}
+    model, images = save_tiny(kind, folder, text_config=text)
+    return model, images, save_tokenizer(folder)
+
+
+@pytest.fixture
+def frames(tmp_path):
+    """A video of four frames, one a second."""
+    pictures = np.random.default_rng(0).integers(0, 255, (4, 40, 48, 3), dtype=np.uint8)
+    (tmp_path / "video").mkdir()
+    for number, picture in enumerate(pictures):
+        Image.fromarray(picture).save(tmp_path / f"video/{number}.png")
+    segments = Segment("a", 0, 2), Segment("b", 2, 4), Segment("late", 9, 10)
+    return list(map(Image.fromarray, pictures)), Video("v", tmp_path / "video", segments, 1.0)
+
+
+def test_bertscore_equals_its_authors_package(bert):
+    import bert_score
+
+    theirs = bert_score.score(CAPTIONS, REFERENCES, model_type=str(bert), num_layers=2)[2]
+    ours = bert_scores(BertScore(str(bert), 2), [*CAPTIONS, " "], [*REFERENCES, ["a"]])
+    assert ours == pytest.approx([*theirs.tolist(), 0], abs=1e-5)
+    assert np.ptp(ours[:3]) > 0.05
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip"])
+def test_framescore_is_the_networks_own_cosine_over_the_clips_frames(kind, frames, tmp_path):
+    model, images, tokenizer = paired_encoder(kind, tmp_path / "model")
+    pictures, video = frames
+    tokens = tokenizer(CAPTIONS[:2], padding="max_length", return_tensors="pt").input_ids
+    logits = model(tokens, **images(pictures, return_tensors="pt")).logits_per_text
+    cosines = (logits - getattr(model, "logit_bias", 0)) / model.logit_scale.exp()
+
+    scorer = FrameScorer(FrameScore(str(tmp_path / "model"), 2))
+    seen = scorer.embed_clips([video, Video("gone", None, (Segment("gone"),))])
+    found = scorer.score(CAPTIONS[:2], [seen.of("a"), seen.of("b")])
+    assert found == pytest.approx([cosines[0, :2].mean(), cosines[1, 2:].mean()], abs=1e-5)
+    for clip, reason in ("late", "starts after the end"), ("gone", "is missing"):
+        with pytest.raises(PosvcError, match=f"frames of the clip '{clip}'.*{reason}"):
+            seen.of(clip)
+
+
+def test_a_checkpoint_that_does_not_suit_is_refused(bert, tmp_path):
+    bare = shutil.copytree(bert, tmp_path / "bare", ignore=shutil.ignore_patterns("tok*", "voc*"))
+    for metric, message in [
+        (BertScore(str(bert), 17), "has 3 layers"),
+        (BertScore(str(bare), 2), "has no tokenizer.json"),
+        (BertScore("./absent", 2), "There is no folder"),
+        (FrameScore(str(bert), 8), "is not CLIP or SigLIP"),
+    ]:
+        with pytest.raises(PosvcError, match=message):
+            fetch_checkpoint(metric)
+
+
+def test_a_split_is_scored_by_all_that_was_asked_for(java, bert, frames, tmp_path, save_results):
+    paired_encoder("clip", tmp_path / "model")
+    learned = BertScore(str(bert), 2), FrameScore(str(tmp_path / "model"), 2)
+    _, video = frames
+    clips = [Clip(s.clip, "v", "test", ("a dog runs",), s.start, s.end) for s in video.segments]
+    write_corpus(tmp_path / "corpus.json", clips)
+    embed_split(learned[1], [video], tmp_path / "seen.npz", 1)
+    (tmp_path / "mine.py").write_text(
+        "def f(said, written, clips):\n"
+        "    return [c.end + len(c.id) / 10 + c.video.is_dir() / 100 for c in clips]"
+    )
+    score_file(
+        save_results([("b", "a cat"), ("a", "a dog runs")]),
+        tmp_path / "corpus.json",
+        tmp_path / "scores.json",
+        [CustomMetric("Mine", tmp_path / "mine.py", "f")],
+        out_of=5,
+        videos={"v": video.path},
+        learned=learned,
+        clip_vectors=tmp_path / "seen.npz",
+    )
+    scores, scorer = read_scores(tmp_path / "scores.json"), FrameScorer(learned[1])
+    assert scores.per_clip["Mine"] == pytest.approx([2.11, 4.11])
+    assert scores.per_clip["BERTScore"][0] == pytest.approx(1, abs=1e-5)
+    direct = scorer.score(["a cat"], [scorer.embed_clips([video]).of("b")])
+    assert scores.per_clip["FrameScore"][1:] == pytest.approx(direct, abs=1e-5)
+    assert "Novel_captions" not in scores.corpus, "there are no training captions"
+    assert json.loads((tmp_path / "scores.json").read_text())["out_of"] == 5
