@@ -4,6 +4,10 @@ studies = [dataset.study for dataset in datasets.values()]
 PREDICTIONS = any_of(name for s in studies for name in s.experiments.keys() - s.models)
 
 
+def has_bert_score(wildcards):
+    return "BERTScore" in datasets[wildcards.dataset].settings.learned_metrics
+
+
 rule caption:
     """Caption every clip of a split."""
     input:
@@ -56,12 +60,38 @@ rule import_predictions:
         "../workflow_scripts/import_predictions.py"
 
 
+rule embed_clips:
+    """Show a split's frames to FrameScore's network, once for all experiments."""
+    input:
+        weights=plan.downloaded("embed_clips"),
+        selected=plan.selected("embed_clips"),
+    output:
+        vectors="results/{dataset}/clip-vectors/{split}.npz",
+        shown=touch("results/{dataset}/.selected/embed_clips/{split}/shown"),
+    log:
+        "results/{dataset}/logs/embed_clips/{split}.log",
+    benchmark:
+        "results/{dataset}/benchmarks/embed_clips/{split}.tsv"
+    conda:
+        "../envs/posvc.yaml"
+    threads: THREADS
+    resources:
+        **asking(mem_mb=8000, runtime=480, gpu=True),
+    params:
+        settings=plan.settings("embed_clips"),
+    script:
+        "../workflow_scripts/embed_clips.py"
+
+
 rule score:
     """Score those captions with pycocoevalcap and the other metrics, clip by clip."""
     input:
         # By name alone, since either of the two rules above may write it.
         captions="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.json",
         references=plan.corpus,
+        training=plan.needed("score", "corpus", "corpus"),
+        vectors=plan.needed("score", "embed_clips", "vectors"),
+        weights=plan.downloaded("score"),
         selected=plan.selected("score"),
     output:
         scores="results/{dataset}/captions/{experiment}/seed-{seed}/{split}.scores.json",
@@ -74,8 +104,9 @@ rule score:
         "results/{dataset}/benchmarks/score/{experiment}/seed-{seed}/{split}.tsv"
     conda:
         "../envs/posvc.yaml"
+    threads: lambda wildcards: THREADS if has_bert_score(wildcards) else 1
     resources:
-        **asking(mem_mb=4000, runtime=60),
+        **asking(mem_mb=4000, runtime=240, gpu=has_bert_score),
     params:
         settings=plan.settings("score"),
     script:

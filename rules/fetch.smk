@@ -2,7 +2,7 @@
 
 
 rule fetch:
-    """Download a backbone's weights or a tagger's model, for nodes with no network."""
+    """Download the weights of a backbone, a tagger or a metric, for nodes with no network."""
     output:
         receipt="results/.posvc/fetched/{download}",
     log:

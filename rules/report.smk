@@ -2,7 +2,7 @@
 
 
 rule scoreboard:
-    """List the scores of every selected experiment, seed and split."""
+    """List the scores of every selected experiment, seed and split, and of each of their clips."""
     input:
         gathered=plan.gathered("scoreboard"),
         selected=plan.selected("scoreboard"),
@@ -12,6 +12,7 @@ rule scoreboard:
             category="{dataset}",
             labels={"result": "scores"},
         ),
+        predictions="results/{dataset}/predictions.csv",
         shown=touch("results/{dataset}/.selected/scoreboard/shown"),
     log:
         "results/{dataset}/logs/scoreboard.log",

@@ -79,7 +79,7 @@ rule models:
 
 
 rule scores:
-    """scores.csv."""
+    """scores.csv and predictions.csv."""
     input:
         target(FEATURES, SCORES),
 

@@ -11,4 +11,5 @@ with running(snakemake) as job:
         references=job.input.references,
         captions=job.output.captions,
         scores=job.output.scores,
+        out_of=job.settings.out_of,
     )

@@ -11,4 +11,9 @@ with running(snakemake) as job:
         corpus=job.input.references[0],
         output=job.output.scores,
         metrics=job.settings.metrics,
+        training=next(iter(job.input.training), None),
+        out_of=job.settings.out_of,
+        videos=job.settings.videos,
+        learned=job.settings.learned,
+        clip_vectors=next(iter(job.input.vectors), None),
     )

@@ -65,6 +65,8 @@ def check_jobs(pending: Sequence[Result], plan: Plan, config: Config, own_softwa
         if (shards := [each for each in own if each.rule in SHARD_RULES]) and not dataset.is_demo:
             promised += check_disk(dataset, shards, promised, config.check_disk)
             _check_rates(dataset, shards)
+        for embedding in (each for each in own if each.rule == "embed_clips"):
+            _check_frames(dataset, embedding.arguments["videos"])
         if any(each.rule == "train_xe" for each in own):
             _warn(few_clips_warning(dataset.study, dataset.contents.clips))
         if not own_software:
@@ -128,6 +130,17 @@ def _check_own_results(dataset: Dataset) -> None:
 def _warn(warning: str | None) -> None:
     if warning:
         print(f"posvc: warning: {warning}", file=sys.stderr)
+
+
+def _check_frames(dataset: Dataset, videos: Sequence[Video]) -> None:
+    """Models of imported features would otherwise train first, and fail to be scored."""
+    missing = [video.id for video in videos if video.path is None]
+    skipped = dataset.settings.bad_videos == "skip" and any(r.frames for r in dataset.study.recipes)
+    if missing and not skipped:
+        raise PosvcError(
+            f"FrameScore needs videos, and {dataset.settings.videos} lacks {len(missing):,}, such "
+            f"as '{missing[0]}'. Add them, or remove FrameScore from 'learned_metrics'."
+        )
 
 
 def _check_room() -> None:

@@ -20,6 +20,7 @@ from posvc.plan.versions import Versions, script
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import Experiment, StageSettings
+from posvc.settings.learned import LearnedMetric
 from posvc.settings.load import Study, load_studies
 from posvc.settings.video import FeatureRecipe, FlowSettings, FrameRequest
 from posvc.store.digests import Digests
@@ -90,6 +91,11 @@ class Dataset:
         """A local model counts by its content, wherever it lies."""
         path = tagger.local_path
         return [tagger.type, self.digests.content(path) if path else tagger.model]
+
+    def checkpoint(self, metric: LearnedMetric) -> LearnedMetric:
+        """With a local model's content in place of its path."""
+        path = metric.local_path
+        return replace(metric, model=self.digests.content(path)) if path else metric
 
     def model_folder(self, experiment: Experiment) -> list[str]:
         """The folder that it starts from, or is, counts by the content of its runs."""

@@ -19,10 +19,12 @@ from posvc.plan.results import Arguments, Result, settings_digest
 from posvc.plan.versions import script
 from posvc.plan.views import Views
 from posvc.settings.corpus import TaggerSettings
+from posvc.settings.learned import LearnedMetric
 from posvc.settings.parse import pick
 from posvc.settings.video import FeatureRecipe, FlowSettings
 
 Job = Any
+Download = FeatureRecipe | TaggerSettings | LearnedMetric
 # An input that no rule makes. Snakemake then passes over the job, and leaves its files as they are.
 DECLINED = "results/.posvc/no-job-is-needed-for-this-result"
 KEPT = {"all": ("decode", "compute_flow"), "flow": ("compute_flow",), "features": ()}
@@ -160,20 +162,29 @@ class Plan:
         """Input: all files of the results that a table or a page gathers."""
         return lambda job: self._read(job, self.result(job, rule).needs)
 
+    def needed(self, rule: str, made_by: str, output: str) -> Callable[[Job], list[str]]:
+        """Input: one output of the rule `made_by`, if the job needs a result of that rule."""
+        return lambda job: self._read(job, self.result(job, rule).needs, made_by, output)
+
     def downloaded(self, rule: str = "") -> Callable[[Job], list[str]]:
-        """Input: the receipt for the job's weights or tagger."""
+        """Input: the receipts for the job's weights or tagger."""
 
         def receipts(job: Job) -> list[str]:
             given = self.result(job, rule).arguments
-            names = download_names(self.datasets[job.dataset], given.get("tagger") or given["made"])
+            needed = (
+                given["learned"] if "learned" in given else [given.get("tagger") or given["made"]]
+            )
+            names = [n for each in needed for n in download_names(self.datasets[job.dataset], each)]
             return self._undated(job, expand(self._rules.fetch.output.receipt, download=names))
 
         return receipts
 
     @cached_property
-    def downloads(self) -> dict[str, FeatureRecipe | TaggerSettings]:
+    def downloads(self) -> dict[str, Download]:
         wanted: list[tuple[Dataset, Any]] = [
-            (d, e) for d in self.datasets.values() for e in [*d.study.recipes, *d.study.taggers]
+            (d, e)
+            for d in self.datasets.values()
+            for e in [*d.study.recipes, *d.study.taggers, *d.settings.learned]
         ]
         return {name: each for dataset, each in wanted for name in download_names(dataset, each)}
 
@@ -225,7 +236,9 @@ class Plan:
         return expand(self._rules.select.output.marker, view=place, **where)[0]
 
 
-def download_names(dataset: Dataset, needed: FeatureRecipe | TaggerSettings) -> list[str]:
+def download_names(dataset: Dataset, needed: Download) -> list[str]:
+    if isinstance(needed, LearnedMetric):
+        return [f"{needed.name}-{settings_digest(dataset.checkpoint(needed), 8)}"]
     if isinstance(needed, TaggerSettings):
         name = f"{needed.type}-{settings_digest(dataset.tagger(needed), 8)}"
         return [] if needed.type == "textblob" else [name]

@@ -8,10 +8,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from posvc.datasets.clips import Video
 from posvc.files import digest
 from posvc.models.family import load_family
 from posvc.models.folder.manifest import member_folders
-from posvc.plan.dataset import Dataset
+from posvc.plan.dataset import Dataset, footage_digest
 from posvc.plan.fingerprints import PACKAGE, sources_of
 from posvc.plan.results import Result, settings_digest
 from posvc.report import inputs
@@ -65,12 +66,30 @@ class Views:
 
     import_predictions = caption
 
+    def embed_clips(self, split: str) -> Result:
+        dataset, metric = self._dataset, self._settings.metric_models.FrameScore
+        videos = dataset.with_content(dataset.contents.videos_of(dataset.clips(split)))
+        shown = {"metric": dataset.checkpoint(metric), "videos": footage_digest(videos)}
+        job = {"learned": [metric], "videos": videos}
+        return self._view("embed_clips", shown, dataset.demo(), job, split=split)
+
     def score(self, experiment: str, seed: int, split: str) -> Result:
-        needs = [self.caption(experiment, seed, split), self._dataset.corpus(split)]
-        job = {"metrics": self._settings.metrics}
-        files = [self._dataset.digests.content(metric.file) for metric in self._settings.metrics]
+        dataset, own, learned = self._dataset, self._settings.metrics, self._settings.learned
+        needs = [self.caption(experiment, seed, split), dataset.corpus(split)]
+        needs += [dataset.corpus("")] if "train" in self._held else []
+        needs += [self.embed_clips(split)] if "FrameScore" in self._settings.learned_metrics else []
+        needs += dataset.demo() if own else []  # A user's metric may open the videos.
+        videos = {v.id: v.path for v in self._videos(split) if v.path} if own else {}
+        job = {"metrics": own, "out_of": self._out_of(split)}
+        shown = job | {
+            "files": [dataset.digests.content(metric.file) for metric in own],
+            "learned": list(map(dataset.checkpoint, learned)),
+            "videos": digest(list(videos)),
+        }
         where: dict[str, Any] = {"experiment": experiment, "seed": seed, "split": split}
-        return self._view("score", job | {"files": files}, needs, job, **where)
+        return self._view(
+            "score", shown, needs, job | {"videos": videos, "learned": learned}, **where
+        )
 
     def measure_tags(self, experiment: str, seed: int, split: str) -> Result:
         return self._of_model("measure_tags", experiment, seed, split, [self._dataset.tags(split)])
@@ -94,7 +113,7 @@ class Views:
         entries = tuple(Entry(self._runs([row], reads)) for row in asked.rows)
         sheet = inputs.filled_sheet(dataset.folder, table)
         filled = sheet if asked.kind == "study" and sheet.exists() else None
-        key = published_key(dataset.name, self._settings.format, len(dataset.clips("test")))
+        key = published_key(dataset.name, self._settings.format, self._out_of("test"))
         validation = self._validation(asked.rows if asked.kind == "scores" else ())
         about = table, asked, dataset.name, key, self._settings.text, entries
         job = TableJob(
@@ -116,9 +135,7 @@ class Views:
     def previews(self) -> Result:
         dataset, names = self._dataset, self._study.experiments
         runs, validation = self._runs(names, ["captions", "scores"]), self._validation(names)
-        # Their bytes are not read, which could take hours where no model needs them.
-        videos = dataset.contents.videos_of(dataset.clips(self._split))
-        videos = dataset.with_content(videos) if dataset.is_demo else videos
+        videos = self._videos(self._split)
         job = PreviewJob(runs, validation, tuple(clip.id for clip in self._shown))
         shown = {"clips": digest([job.gallery, [(video.id, video.path) for video in videos]])}
         needs = [*self._behind([*runs, *validation]), *dataset.demo()]
@@ -132,7 +149,8 @@ class Views:
 
     def constant_sentence(self, split: str) -> Result:
         needs = [self._dataset.corpus(""), self._dataset.corpus(split)]
-        return self._view("constant_sentence", {}, needs, {}, split=split)
+        job = {"out_of": self._out_of(split)}
+        return self._view("constant_sentence", job, needs, job, split=split)
 
     def write_report(self) -> Result:
         dataset, study, path = self._dataset, self._study, self._outputs
@@ -173,6 +191,15 @@ class Views:
         shown = {"report": settings_digest(job)}
         needs += [references, *tags, *constant]
         return self._view("write_report", shown, needs, {"report": job}, also=also)
+
+    def _videos(self, split: str) -> list[Video]:
+        """Their bytes are not read, which could take hours where no model needs them."""
+        videos = self._dataset.contents.videos_of(self._dataset.clips(split))
+        return self._dataset.with_content(videos) if self._dataset.is_demo else videos
+
+    def _out_of(self, split: Any) -> int:
+        """With the clips that `only_present` leaves out."""
+        return len(self._dataset.contents.listing.splits[split])
 
     def _of_model(
         self, rule: str, name: str, seed: int, split: str, needs: list[Result], **job: Any

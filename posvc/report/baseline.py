@@ -21,11 +21,13 @@ SAMPLED_CLIPS, CANDIDATES = 500, 100  # so that a full dataset takes seconds
 Words = tuple[str, ...]
 
 
-def score_constant_sentence(corpus: Path, references: Path, captions: Path, scores: Path) -> None:
+def score_constant_sentence(
+    corpus: Path, references: Path, captions: Path, scores: Path, out_of: int | None = None
+) -> None:
     sentence = constant_sentence([clip for clip in read_corpus(corpus) if clip.split == "train"])
     results = [{"image_id": clip.id, "caption": sentence} for clip in read_corpus(references)]
     write_text(captions, json.dumps(results))
-    score_file(captions, references, scores, (), corpus)
+    score_file(captions, references, scores, (), corpus, out_of)
 
 
 def constant_sentence(clips: Sequence[Clip]) -> str:

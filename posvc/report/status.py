@@ -32,7 +32,7 @@ STAGES = {
     "train_scst": "train: SCST",
     "publish": "model folders",
     **dict.fromkeys(["caption", "import_predictions"], "caption"),
-    **dict.fromkeys(["score", "constant_sentence"], "score"),
+    **dict.fromkeys(["embed_clips", "score", "constant_sentence"], "score"),
     **dict.fromkeys(["measure_tags", "measure_control"], "measure"),
     **dict.fromkeys(["scoreboard", "table", "trace", "gallery", "previews"], "report"),
     "copy_clips": "playable clips",

@@ -1,5 +1,6 @@
 """BERTScore against its authors' package, and FrameScore against the networks' own logits."""
 
+import csv
 import json
 import shutil
 import string
@@ -21,6 +22,7 @@ from posvc.metrics.scoring import score_file
 from posvc.settings.learned import BertScore, FrameScore
 from posvc.settings.tables import CustomMetric
 from tests.backbones.tiny_transformers import TEXT, save_tiny
+from tests.workflow.project import Project, own_dataset
 
 CAPTIONS = ["a dog runs", "The cat sleeps on a mat", "x"]
 REFERENCES = [["a dog is running", "dogs"], ["a cat", "cat on mat", "a cat"], ["rain falls"]]
@@ -78,11 +80,12 @@ def test_framescore_is_the_networks_own_cosine_over_the_clips_frames(kind, frame
     tokens = tokenizer(CAPTIONS[:2], padding="max_length", return_tensors="pt").input_ids
     logits = model(tokens, **images(pictures, return_tensors="pt")).logits_per_text
     cosines = (logits - getattr(model, "logit_bias", 0)) / model.logit_scale.exp()
+    expected = [float(cosines[0, :2].mean()), float(cosines[1, 2:].mean())]
 
     scorer = FrameScorer(FrameScore(str(tmp_path / "model"), 2))
     seen = scorer.embed_clips([video, Video("gone", None, (Segment("gone"),))])
     found = scorer.score(CAPTIONS[:2], [seen.of("a"), seen.of("b")])
-    assert found == pytest.approx([cosines[0, :2].mean(), cosines[1, 2:].mean()], abs=1e-5)
+    assert found == pytest.approx(expected, abs=1e-5)
     for clip, reason in ("late", "starts after the end"), ("gone", "is missing"):
         with pytest.raises(PosvcError, match=f"frames of the clip '{clip}'.*{reason}"):
             seen.of(clip)
@@ -128,3 +131,43 @@ def test_a_split_is_scored_by_all_that_was_asked_for(java, bert, frames, tmp_pat
     assert scores.per_clip["FrameScore"][1:] == pytest.approx(direct, abs=1e-5)
     assert "Novel_captions" not in scores.corpus, "there are no training captions"
     assert json.loads((tmp_path / "scores.json").read_text())["out_of"] == 5
+
+
+@pytest.mark.slow
+def test_the_workflow_scores_what_config_asks_for(java, bert, frames, tmp_path):
+    paired_encoder("clip", tmp_path / "model")
+    models = {
+        "BERTScore": {"model": str(bert), "layer": 2},
+        "FrameScore": {"model": "model", "frames": 2},
+    }
+    config = own_dataset(
+        videos=".",
+        folder_fps=1,
+        only_present=True,
+        learned_metrics=list(models),
+        metric_models=models,
+    )
+    theirs = {
+        "experiments": "theirs",
+        "experiment_definitions": {"theirs": {"predictions": "p.txt"}},
+    }
+    project = Project(tmp_path, config | theirs)
+    rows = "video,start,end,split,caption\nvideo,3,4,train,a cat\ngone,0,1,test,rain\n"
+    rows += "video,0,1,test,a dog runs\nvideo,1,3,test,a cat sleeps\n"
+    (tmp_path / "captions.csv").write_text(rows)
+    (tmp_path / "p.txt").write_text("video_0_1\ta dog runs\nvideo_1_3\ta cat\n")
+
+    assert "2 of 3" in project.run("scores", "tables")
+    (row,) = project.scores("mine")
+    assert (row["clips"], row["out_of"], row["Novel_captions"]) == ("2", "3", "50.0")
+    with (project.results("mine") / "predictions.csv").open() as file:
+        a, b = csv.DictReader(file)
+    assert (a["caption"], a["BERTScore"]) == ("a dog runs", "100.0")
+    mean = (float(a["FrameScore"]) + float(b["FrameScore"])) / 2
+    assert float(row["FrameScore"]) == pytest.approx(mean, abs=0.011)
+    assert (
+        "BERTScore | FrameScore" in (project.results("mine") / "tables/comparison.md").read_text()
+    )
+
+    (tmp_path / "captions.csv").write_text(rows.replace("sleeps", "naps"))
+    assert project.pending("scores").keys() == {"references", "score", "scoreboard"}

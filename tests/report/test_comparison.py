@@ -10,7 +10,7 @@ from posvc.report.published import published_key
 from posvc.report.ranking import rank
 from posvc.report.scoreboard import write_scoreboard
 from posvc.report.summary import summarise
-from tests.report.results import Results, sentences, study_of
+from tests.report.results import Results, garble, sentences, study_of
 
 ROWS = {name: {"label": name.upper()} for name in "abc"}
 TABLE = {"kind": "scores", "metrics": ["Bleu_4", "CIDEr"], "rows": ROWS, "against_best": True}
@@ -131,11 +131,10 @@ def test_a_benchmarks_layout_alone_brings_no_published_figures(name, layout, cli
     ("clips", "errors", "reason"),
     [
         (5, {"a": [0.9], "b": [0]}, "that takes 20 validation clips, and there are 5"),
-        (30, {"a": [0.32], "b": [0.3], "c": [0.9]}, "cannot tell"),
         (30, {"a": [0.6, 0.6], "b": [0, 0.8]}, "cannot tell b from a"),
         (30, {"a": [0.6, 0.6], "b": [0.2, 0.2]}, "★ b is clearly ahead"),
     ],
-    ids=["few clips", "a close second", "one lucky seed", "a clear lead"],
+    ids=["few clips", "one lucky seed", "a clear lead"],
 )
 def test_the_star_is_given_only_where_validation_can_tell(tmp_path, clips, errors, reason):
     results = Results(tmp_path, sentences(clips))
@@ -147,6 +146,13 @@ def test_the_star_is_given_only_where_validation_can_tell(tmp_path, clips, error
     assert rank(val).best == ["b"] * ("★" in reason)
     write_scoreboard(val, tmp_path / "scores.csv")
     assert reason in summarise("mine", tmp_path / "scores.csv", val, results.corpus, tmp_path, val)
+
+
+def test_a_lead_that_rests_on_two_clips_earns_no_star(results):
+    said = garble(results.truth, 0.5, 0)
+    captions = {"a": said, "b": said | dict(list(results.truth.items())[:2]), "c": None}
+    val = [results.predictions(name, text, 1, "val") for name, text in captions.items()]
+    assert (rank(val).leaders, rank(val).best) == (("b", "a"), [])
 
 
 def test_a_dataset_with_no_training_captions_has_no_novel_ones(results):
