@@ -304,7 +304,7 @@ families: {}
 # `streams` names a dataset's streams, or backbones. `like` starts from another experiment.
 # `architecture`, `training` and `search` override the dataset's keys for that model.
 # `start_from` fine-tunes a model folder (docs/fine-tuning.md). `model_folder` and `predictions`
-# score finished work, and `sweep` tries a grid of settings (docs/comparing.md).
+# score finished work, and `sweep` tries a grid of settings (docs/evaluating.md).
 experiment_definitions:
   gfn: {model: gfn, streams: [content, motion]}
   gfn-rl: {like: gfn, scst: true}

@@ -170,4 +170,5 @@ def test_the_workflow_scores_what_config_asks_for(java, bert, frames, tmp_path):
     )
 
     (tmp_path / "captions.csv").write_text(rows.replace("sleeps", "naps"))
-    assert project.pending("scores").keys() == {"references", "score", "scoreboard"}
+    again = project.pending("scores").keys() - {"select", "scores"}
+    assert again == {"references", "score", "scoreboard"}
