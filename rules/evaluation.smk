@@ -2,10 +2,7 @@
 
 studies = [dataset.study for dataset in datasets.values()]
 PREDICTIONS = any_of(name for s in studies for name in s.experiments.keys() - s.models)
-
-
-def has_bert_score(wildcards):
-    return "BERTScore" in datasets[wildcards.dataset].settings.learned_metrics
+has_bert_score = lambda w: "BERTScore" in datasets[w.dataset].settings.learned_metrics
 
 
 rule caption:

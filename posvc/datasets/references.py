@@ -17,6 +17,7 @@ from posvc.errors import PosvcError
 SPAN = re.compile(r"(.+)#t=(\d+\.\d+),(\d+\.\d+)")  # a span's name, written as a media fragment
 _NUMBERED = re.compile(r"vid(?:eo)?(\d+)")
 _Names = Mapping[str, str]
+Stretch = tuple[str, float | None, float | None]  # a clip's video, start and end
 _PUBLISHED = (
     (msvd.LAYOUTS, msvd.read_msvd),
     (msrvtt.LAYOUTS, msrvtt.read_msrvtt),
@@ -30,12 +31,17 @@ class References:
     """Captions by clip, and the other names under which this field's result files list a clip."""
 
     def __init__(
-        self, captions: Mapping[str, Sequence[str]], vid_numbers: _Names, splits: _Names
+        self,
+        captions: Mapping[str, Sequence[str]],
+        vid_numbers: _Names,
+        splits: _Names,
+        stretches: Mapping[str, Stretch] | None = None,
     ) -> None:
-        self.captions, self.splits = captions, splits
+        self.captions, self.splits, self.stretches = captions, splits, stretches or {}
         short = Counter(map(short_name, captions))
         names = {short_name(clip): clip for clip in captions if short[short_name(clip)] == 1}
         pairs = [*vid_numbers.items(), *((vid, name) for name, vid in vid_numbers.items())]
+        self.aliases = dict(pairs)
         names.update({other: clip for clip, other in pairs if clip in captions})
         names.update({clip: clip for clip in captions})
         numbers = {m[1]: clip for name, clip in names.items() if (m := _NUMBERED.fullmatch(name))}
@@ -80,17 +86,21 @@ def read_references(path: Path, fields: Fields = USUAL) -> References:
     records = CaptionFile(path, fields).sound_records()
     videos, splits = name_videos(record.id for record in records), dict[str, str]()
     captions: defaultdict[str, list[str]] = defaultdict(list)
+    stretches: dict[str, Stretch] = {}
     for record in records:
-        clip = record.clip(videos.get(record.id, [record.id])[0])
+        clip = record.clip(video := videos.get(record.id, [record.id])[0])
+        start, end = record.about.get("times") or (None, None)
+        stretches[clip] = video, start, end
         captions[clip] += record.captions
         split = str(record.about.get("split") or splits.get(clip, "")).lower()
         splits[clip] = SPLIT_NAMES.get(split, split)
     numbers = msvd.vid_numbers(path.parent) or msvd.numbers_by_order(captions)
-    return References(dict(captions), numbers, splits if any(splits.values()) else {})
+    return References(dict(captions), numbers, splits if any(splits.values()) else {}, stretches)
 
 
 def _of_dataset(annotations: Annotations, folder: Path) -> References:
     clips = [clip for clip in annotations.clips if clip.captions]
     captions = {clip.id: clip.captions for clip in clips}
     splits = {clip.id: clip.split for clip in clips if annotations.split_by != "posvc"}
-    return References(captions, msvd.vid_numbers(folder) or msvd.numbers_by_order(captions), splits)
+    numbers = msvd.vid_numbers(folder) or msvd.numbers_by_order(captions)
+    return References(captions, numbers, splits, {c.id: (c.video, c.start, c.end) for c in clips})

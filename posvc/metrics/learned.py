@@ -2,9 +2,19 @@
 
 from collections.abc import Sequence
 
+from posvc.datasets.clips import Video
 from posvc.metrics.cider import Floats
 from posvc.metrics.clip_vectors import ClipVectors
 from posvc.settings.learned import BertScore, FrameScore, LearnedMetric
+
+
+def see_clips(metric: LearnedMetric, videos: Sequence[Video]) -> ClipVectors | None:
+    """None for a metric that reads only text."""
+    if not isinstance(metric, FrameScore):
+        return None
+    from posvc.metrics.frame_score import FrameScorer
+
+    return FrameScorer(metric).embed_clips(videos)
 
 
 def learned_values(

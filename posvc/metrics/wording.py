@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from posvc.metrics.scores import Scores
 from posvc.settings.tables import DISTINCT, LENGTH, NOVEL, UNSUPPORTED, WORDS_USED
 from posvc.text.tagging import words
 
-Words = Sequence[str]
+Words = tuple[str, ...]
 
 
 def with_wording(
@@ -47,12 +48,15 @@ def _count_nouns(
 
     from posvc.text.inflection import stems
 
-    counts = []
-    for caption, written in zip(said, references, strict=True):
-        known = {stem for text in written for word in words(text) for stem in stems(word)}
+    @cache
+    def nouns_of(caption: Words) -> list[str]:
         # Not the dataset's tagger: this needs no download, and means the same on every dataset.
         # Without Brill's rules of context, it would take "is cooking" for a noun.
         tagged = lexicon.context.apply([list(pair) for pair in parser.find_tags(list(caption))])
-        nouns = [word for word, tag in tagged if tag.startswith("NN")]
+        return [word for word, tag in tagged if tag.startswith("NN")]
+
+    counts = []
+    for nouns, written in zip(map(nouns_of, said), references, strict=True):
+        known = {stem for text in written for word in words(text) for stem in stems(word)}
         counts.append((len(nouns), sum(not stems(noun) & known for noun in nouns)))
     return counts

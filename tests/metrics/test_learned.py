@@ -10,7 +10,9 @@ import pytest
 import torch
 import transformers as hf
 from PIL import Image
+from typer.testing import CliRunner
 
+from posvc.cli import app
 from posvc.datasets.clips import Clip, Segment, Video
 from posvc.datasets.corpus import write_corpus
 from posvc.errors import PosvcError
@@ -103,6 +105,7 @@ def test_a_checkpoint_that_does_not_suit_is_refused(bert, tmp_path):
             fetch_checkpoint(metric)
 
 
+@pytest.mark.slow
 def test_a_split_is_scored_by_all_that_was_asked_for(java, bert, frames, tmp_path, save_results):
     paired_encoder("clip", tmp_path / "model")
     learned = BertScore(str(bert), 2), FrameScore(str(tmp_path / "model"), 2)
@@ -131,6 +134,31 @@ def test_a_split_is_scored_by_all_that_was_asked_for(java, bert, frames, tmp_pat
     assert scores.per_clip["FrameScore"][1:] == pytest.approx(direct, abs=1e-5)
     assert "Novel_captions" not in scores.corpus, "there are no training captions"
     assert json.loads((tmp_path / "scores.json").read_text())["out_of"] == 5
+
+
+def test_the_command_scores_each_segment_by_its_own_frames(java, bert, frames, tmp_path):
+    paired_encoder("clip", tmp_path / "model")
+    rows = "video,start,end,split,caption\nvideo,0,0.08,test,a dog\nvideo,0.08,0.16,test,a cat\n"
+    (tmp_path / "said.csv").write_text(rows)
+    (tmp_path / "truth.csv").write_text(f"{rows}other,0,1,train,A cat.\n")
+
+    def run(*options):
+        files = tmp_path / "said.csv", tmp_path / "truth.csv"
+        return CliRunner().invoke(app, list(map(str, ["score", *files, "--json", *options])))
+
+    options = ["--metrics", "bertscore,FrameScore", "--framescore-model", tmp_path / "model"]
+    options += ["--bertscore-model", bert, "--bertscore-layer", 2]
+    scores = json.loads(run(*options, "--videos", tmp_path).stdout)
+    scorer = FrameScorer(FrameScore(str(tmp_path / "model"), 8))
+    seen = scorer.embed_clips([frames[1]])  # the same frames, at 1 a second in place of 25
+    direct = scorer.score(["a dog", "a cat"], [seen.of("a"), seen.of("b")]).mean()
+    found = [scores[name] for name in ("BERTScore", "FrameScore", "Novel_captions")]
+    assert found == pytest.approx([1, direct, 0.5], abs=1e-5)
+
+    assert "--videos go together" in str(run(*options).exception)
+    assert "lacks 1 of the 1 videos" in str(run(*options, "--videos", bert).exception)
+    assert "Did you mean 'BERTScore'" in str(run("--metrics", "BERTScor").exception)
+    assert "Add --metrics BERTScore" in str(run("--bertscore-layer", 2).exception)
 
 
 @pytest.mark.slow

@@ -155,7 +155,7 @@ def test_a_single_clip_is_told_why_its_cider_is_zero(java, tmp_path, save_result
         json.dumps({"annotations": [{"image_id": 7, "caption": "A dog runs by."}]})
     )
     scores = score_predictions(save_results([(7, "a dog runs by")]), references)
-    assert scores == pytest.approx(dict.fromkeys(METRICS, 1) | {"CIDEr": 0}, abs=1e-6)
+    assert [scores[metric] for metric in METRICS] == pytest.approx([1] * 6 + [0], abs=1e-6)
     assert "CIDEr is always 0 for a single clip" in caplog.text
 
 
