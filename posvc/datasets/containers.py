@@ -30,7 +30,7 @@ def is_json(path: Path, text: str) -> bool:
 
 def parse_json(path: Path, text: str) -> Any:
     """One JSON value, or a list of them if each line holds one."""
-    number = 0
+    number, text = 0, re.sub(r"(?m)^```\w*$", "", text) if "```" in text else text
     try:
         try:
             content = json.loads(text)
@@ -107,18 +107,22 @@ def _rows(
         ) from error
 
 
-def read_lines(text: str) -> Iterator[tuple[int, str, str | None]] | None:
+def read_lines(text: str) -> Iterator[tuple[str | None, int, str, Row]] | None:
     """An id, then a tab and a caption. After the names of MSVD and MSR-VTT, a space will do."""
     lines = [s if "\t" in s or not s.startswith(("#", "```")) else "" for s in text.split("\n")]
     first = next(filter(str.strip, lines), "\t")
     if _PUBLISHED_NAME.fullmatch(first.split(" ")[0]):
         rows: Iterable[list[str]] = (line.split(maxsplit=1) for line in lines)
     elif "\t" in first and first.rstrip().count("\t") <= 1:
-        rows = _tab_records(io.StringIO("\n".join(lines)), 2)
+        plain = (line.split("\t") for line in lines)
+        rows = _tab_records(io.StringIO("\n".join(lines)), 2) if '"' in text else plain
     else:
         return None
-    written = ((number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip())
-    return ((n, name.strip(), " ".join(rest) if rest else None) for n, (name, *rest) in written)
+    return (
+        (" ".join(cells[1:]) if len(cells) > 1 else None, number, cells[0].strip(), {})
+        for number, cells in enumerate(rows, 1)
+        if "".join(cells).strip()
+    )
 
 
 def _tab_records(lines: io.StringIO, width: int) -> Iterator[list[str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 PAIR, _OWN = ("id", "caption"), ("video", "caption")
@@ -77,6 +78,7 @@ class Fields:
 USUAL = Fields()
 
 
+@lru_cache(maxsize=1024)
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 

@@ -21,9 +21,6 @@ About = dict[str, Any]  # what else is said of a caption, by role; and its `time
 _WRAPPERS = "annotations sentences predictions results captions data database videos images clips"
 _BESIDE = ("info", "meta", "metadata", "licenses")
 _MICROSOFT = {"videoid", "start", "end", "language", "description"}
-# A field that is not named as its role must look right: a `subset` may be a topic, a time a date.
-_TIME, _SPLIT = re.compile(r"\d+(?![\d/-])"), re.compile(f"(?i)({'|'.join(SPLIT_NAMES)})$")
-_LOOKS = {"split": _SPLIT, "start": _TIME, "end": _TIME, "span": re.compile(r"[\[(]+\s*-?\d")}
 _OVERFULL = "it has more cells than the header. Put the caption in double quotes."
 
 
@@ -49,7 +46,7 @@ class CaptionFile:
     def __init__(self, path: Path, fields: Fields = USUAL) -> None:
         self.path, self.fields, self._is_table = path, fields, False
         self.chosen: dict[str, str] = {}  # role -> field, once the records have been read
-        self._choices: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+        self._shapes: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         if path.suffix.lower() == ".parquet":
             self.content: Any = read_parquet(path)
         elif is_json(path, text := read_text(path)):
@@ -57,7 +54,7 @@ class CaptionFile:
         elif rows := read_rows(path, text, fields.exact, fields.likely):
             self.content, self._is_table = _below_header(rows, fields), True
         elif lines := read_lines(text):
-            self.content = ((caption, row, clip, {}) for row, clip, caption in lines)
+            self.content = lines
         else:
             options = " and ".join(filter(None, map(fields.options.get, PAIR)))
             raise NoIds(
@@ -69,25 +66,36 @@ class CaptionFile:
     def where(self, row: int) -> str:
         return f"{self.path}, {'row' if isinstance(self.content, Iterator) else 'entry'} {row}"
 
-    def records(self) -> list[Record]:
-        """In the file's order."""
+    def records(self, as_table: bool = False) -> list[Record]:
+        """In the file's order. A table's paths get one spelling, and its captions one line."""
         found: dict[Any, Record] = {}
-        row, tidy = 1, (lambda text: " ".join(text.split())) if self._is_table else str.strip
+        row, as_table, shapes = 1, as_table or self._is_table, self._shapes
+        tidy = (lambda text: " ".join(text.split())) if as_table else str.strip
+
+        def record(clip: str, about: About) -> Record:
+            if (own := found.get(key := (clip, *about.items()) if about else clip)) is None:
+                own = found[key] = Record(clip, _timed(*about.items()), [], [])
+            return own
+
         try:
             for value, row, clip, about in _entries(self.content, self.fields, count(1), {}):
                 if clip is None:
-                    clip, value, about = self._open(value, about, PAIR)
-                clip = clip if type(clip) is str else str(_require(clip, "id", int, float))
-                is_plain = type(value) is str and value[:1] not in "[({"
-                for text, said in ((value, about),) if is_plain else self._captions(value, about):
-                    key = (clip, *said.items()) if said else clip
-                    if (own := found.get(key)) is None:
-                        own = found[key] = Record(clip, _timed(*said.items()), [], [])
+                    key, text, more = shapes.get(tuple(value)) or self._shape(value, PAIR)
+                    about = self._about(value, more, about) if more else about
+                    clip, value = value[key], value[text]
+                if as_table or type(clip) is not str:
+                    clip = _name(clip, as_table)
+                if type(value) is str and value[:1] not in "[({":
+                    own = (not about and found.get(clip)) or record(clip, about)
                     own.rows.append(row)
-                    own.captions.append(text and tidy(text))
+                    own.captions.append(tidy(value))
+                    continue
+                for texts, said in self._captions(value, about):
+                    (own := record(clip, said)).rows.extend([row] * (len(texts) or 1))
+                    own.captions.extend(map(tidy, texts) if texts else [None])
             for role, name in self.fields.named.items():
                 if name and found and role not in (*PAIR, *self.chosen):
-                    raise self.fields.lacking(role, next(iter(self._choices), ())[:-1])
+                    raise self.fields.lacking(role, next(iter(shapes), ()))
         except (ValueError, TypeError, RecursionError) as error:
             raise PosvcError(f"{self.where(row)}: {error}") from error
         if self.fields.named.get("split") is None and (splits := _splits_apart(self.content)):
@@ -106,48 +114,45 @@ class CaptionFile:
                 captions[:] = [caption or "" for caption in captions]
         return records
 
-    def _captions(self, value: Any, about: About) -> Iterator[tuple[str | None, About]]:
+    def _captions(self, value: Any, about: About) -> Iterator[tuple[list[str], About]]:
         """One caption or a list of them. Each may be text, a list of words, or a mapping."""
         value = decoded(value) if type(value) is str else value
         if type(value) is dict:
-            yield from self._captions(*self._open(value, about, ("caption",))[1:])
-        elif type(value) is not list or not value:
-            yield (None if value in (None, []) else _require(value, "caption", str)), about
+            _, text, more = self._shapes.get((1, *value)) or self._shape(value, ("caption",))
+            yield from self._captions(value[text], self._about(value, more, about))
+        elif type(value) is not list:
+            yield [] if value is None else [_require(value, "caption", str)], about
+        elif set(map(type, value)) <= {str} and len(about.get("span", ())) < 2:
+            yield value, about
         else:
             for each, own in zip(value, _about_each(about, len(value)), strict=True):
-                if type(each) in (str, list):
-                    yield each if type(each) is str else " ".join(each), own
-                else:
-                    yield from self._captions(each, own)
+                yield from self._captions([" ".join(each)] if type(each) is list else each, own)
 
-    def _open(self, entry: Row, about: About, needed: tuple[str, ...]) -> tuple[Any, ...]:
-        """An entry's id, what it has for captions, and what else it says."""
-        if (shape := (*entry, needed)) not in self._choices:
-            self._choices[shape] = self._choose(entry, needed)
-        key, text, others, rivals = self._choices[shape]
-        for role, names in rivals:  # `a` and `clips/a.avi` are the same clip
-            if len({(short_name if role == "id" else str)(str(entry[n])) for n in names}) > 1:
-                raise self.fields.ambiguous(role, names)
-        for role, name, look in others:
-            if not look or look.match(str(entry[name])):
-                value = "" if entry[name] is None else entry[name]
-                about = about | {role: spans(value) if role == "span" else value}
-        if None in entry:
-            problem = too_long(entry[text] + entry[None])
-            about = about | {"problem": f"the caption {problem}" if problem else _OVERFULL}
-        return _typed(entry[key] or "") if self._is_table else entry[key], entry[text], about
-
-    def _choose(self, entry: Row, needed: tuple[str, ...]) -> tuple[Any, ...]:
+    def _shape(self, entry: Row, needed: tuple[str, ...]) -> tuple[Any, ...]:
+        """For entries with these fields: the id's, the caption's, and those to look at besides."""
         names, is_inner = list(filter(None, entry)), needed != PAIR and "caption" in self.chosen
         found = self.fields.find(names, self._is_table, is_inner)
         if lacking := [role for role in needed if role not in found]:
             raise self.fields.lacking(lacking[0], names)
-        first = {role: each[0] for role, each in found.items()}
-        self.chosen = first | self.chosen
-        looks = {r: _LOOKS.get(r) for r in first if not (self.fields.named.get(r) or first[r] == r)}
-        others = [(role, name, looks.get(role)) for role, name in first.items() if role not in PAIR]
-        rivals = [(role, found[role]) for role in needed if len(found[role]) > 1]
-        return first[needed[0]], first["caption"], others, rivals
+        self.chosen = {role: each[0] for role, each in found.items()} | self.chosen
+        more = [(r, n) for r, n in found.items() if r not in PAIR or (r in needed and len(n) > 1)]
+        more += [("problem", found["caption"])] * (None in entry)
+        shape = found[needed[0]][0], found["caption"][0], more
+        return self._shapes.setdefault(tuple(entry) if needed == PAIR else (1, *entry), shape)
+
+    def _about(self, entry: Row, more: list[tuple[str, list[str]]], about: About) -> About:
+        for role, names in more:
+            value = entry[names[0]]
+            if role in PAIR:  # `a` and `clips/a.avi` are the same clip
+                if len({(short_name if role == "id" else str)(str(entry[n])) for n in names}) > 1:
+                    raise self.fields.ambiguous(role, names)
+            elif role == "problem":
+                problem = too_long(value + entry[None])
+                about = about | {role: f"the caption {problem}" if problem else _OVERFULL}
+            elif names[0] == role or self.fields.named.get(role) or _fits(role, value):
+                value = "" if value is None else value
+                about = about | {role: spans(value) if role == "span" else value}
+        return about
 
 
 def _below_header(rows: Iterator[tuple[int, Row]], fields: Fields) -> Iterator[Any]:
@@ -179,6 +184,13 @@ def _entries(content: Any, fields: Fields, rows: Iterator[int], about: About) ->
     if (keys := fields.likely(content)) and type(content[keys[0]]) in (str, int):
         return _entries([content], fields, rows, about)  # the only line of JSON lines
     return zip(content.values(), rows, content, repeat(about), strict=False)
+
+
+def _fits(role: str, value: Any) -> bool:
+    """Under another name than its role's, a `subset` may be a topic, and a `start_time` a date."""
+    if role == "split":
+        return str(value).lower() in SPLIT_NAMES
+    return bool(re.match(r"[\[(]+\s*-?\d" if role == "span" else r"\d+(?![\d/-])", str(value)))
 
 
 def _has_entries(value: Any) -> bool:
@@ -222,6 +234,7 @@ def _require(value: Any, what: str, *kinds: type) -> Any:
     return value
 
 
-@lru_cache(maxsize=1024)  # a video's rows mostly follow each other, and then share one string
-def _typed(name: str) -> str:
-    return plain_path(name) if name and min(name) >= " " else name
+@lru_cache(maxsize=1024, typed=True)  # a video's rows mostly follow each other
+def _name(clip: Any, as_path: bool) -> str:
+    name = "" if clip is None and as_path else str(_require(clip, "id", str, int, float))
+    return plain_path(name) if as_path and (name.isprintable() or min(name) >= " ") else name

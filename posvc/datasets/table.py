@@ -9,7 +9,7 @@ from posvc.datasets.annotations import SPLIT_NAMES, Annotations, has_words, hash
 from posvc.datasets.clips import Clip, Split
 from posvc.datasets.fields import USUAL, Fields
 from posvc.datasets.records import CaptionFile, Record
-from posvc.datasets.videos import name_videos, plain_path
+from posvc.datasets.videos import name_videos
 from posvc.errors import PosvcError
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -24,7 +24,7 @@ def read_table(path: Path, fields: Fields = USUAL) -> Annotations:
             "file with the columns video and caption, or to a folder with metadata.csv."
         )
     fields = fields.alone("split", "start", "end", "span")
-    parts = [_read(CaptionFile(file, fields), file.relative_to(path).parent) for file in files]
+    parts = [_read(CaptionFile(file, fields), path) for file in files]
     rows = {clip: row for part in parts for clip, row in part.rows.items()}
     return replace(parts[0], clips=[clip for part in parts for clip in part.clips], rows=rows)
 
@@ -36,49 +36,47 @@ def metadata_files(folder: Path) -> list[Path]:
     return list({f.parent: f for f in files if f.suffix in (".csv", ".jsonl", ".parquet")}.values())
 
 
-def _read(file: CaptionFile, inside: Path) -> Annotations:
-    records, named = file.records(), file.fields.named
-    paths = ["/".join([*inside.parts, plain_path(record.id)]) for record in records]
+def _read(file: CaptionFile, top: Path) -> Annotations:
+    records, named = file.records(as_table=True), file.fields.named
+    inside = "".join(f"{part}/" for part in file.path.relative_to(top).parent.parts)
+    paths = [inside + record.id for record in records]
     splits = [record.about.get("split") for record in records]
     if file.chosen.get("id") == "file_name" and not any(splits) and named.get("split") is None:
         splits = [next((f for f in p.split("/")[:-1] if f in SPLIT_NAMES), None) for p in paths]
     videos, has_splits = name_videos(paths), any(s is not None for s in splits)
     clips: dict[str, Clip] = {}
-    written: defaultdict[str, list[Record]] = defaultdict(list)
-    rows, problems = dict[str, int](), dict[int, str]()
+    later: defaultdict[str, list[Record]] = defaultdict(list)
+    firsts, problems = dict[str, Record](), dict[int, str]()
     for record, path, split in zip(records, paths, splits, strict=True):
         try:
             _check(record, path, videos)
             (name, video), times = videos[path], record.about["times"]
             split = _split(str(split or "")) if has_splits else hashed_split(name)
             clip = Clip(record.clip(name), video, split, tuple(record.captions), *times)
-            first, row = clips.setdefault(clip.id, clip), rows.setdefault(clip.id, record.rows[0])
-            if (clip.video, clip.start, clip.end) != (first.video, first.start, first.end):
-                raise ValueError(f"another clip is named '{clip.id}' too (row {row}). Rename it.")
-            if split != first.split:
-                where = f"{split} here and in {first.split} in row {row}"
-                raise ValueError(f"'{clip.id}' is in {where}. Keep it in one split.")
-            written[clip.id].append(record)
+            if (first := clips.setdefault(clip.id, clip)) is not clip:
+                _check_same(clip, first, firsts[clip.id].rows[0])
+                later[clip.id].append(record)
+            firsts.setdefault(clip.id, record)
         except ValueError as error:
             problems |= dict.fromkeys(record.rows, str(error))
-        for row, caption in zip(record.rows, record.captions, strict=True):
+        for index, caption in enumerate(record.captions):
             if problem := too_long(caption or "") or (not has_words(caption or "") and _NO_WORDS):
-                problems.setdefault(row, f"the caption {problem}")
+                problems.setdefault(record.rows[index], f"the caption {problem}")
     if problems:
         lines = [f"{file.where(r)}: {problems[r]}" for r in sorted(problems)[:_MOST_PROBLEMS_SHOWN]]
         more = len(problems) - len(lines)
         raise PosvcError("\n".join(lines + [f"... and {more:,} more rows."] * (more > 0)))
-    for name, own in written.items():
-        if len(own) > 1:  # Its rows spell it in several ways.
-            pairs = (pair for each in own for pair in zip(each.rows, each.captions, strict=True))
-            in_order = sorted(pairs, key=lambda pair: pair[0])
-            clips[name] = replace(clips[name], captions=tuple(caption for _, caption in in_order))
+    for name, more in later.items():  # Its rows spell it in several ways.
+        pairs = (p for r in (firsts[name], *more) for p in zip(r.rows, r.captions, strict=True))
+        captions = tuple(caption for _, caption in sorted(pairs, key=lambda pair: pair[0]))
+        clips[name] = replace(clips[name], captions=captions)
     start = "start" if named.get("start") else file.chosen.get("start", "start")
     if start.lower() != "start" and len({c.video for c in clips.values() if c.end}) == len(clips):
         raise PosvcError(
             f"In {file.path}, each video has one '{start}', so they may be cut already. Under the "
             f"dataset's 'fields', set start: '' and end: '' if they are, or else start: {start}."
         )
+    rows = {name: record.rows[0] for name, record in firsts.items()}
     return Annotations([*clips.values()], split_by="user" if has_splits else "posvc", rows=rows)
 
 
@@ -87,7 +85,7 @@ def _check(record: Record, path: str, videos: Collection[str]) -> None:
         raise ValueError(about["problem"])
     if not record.id:
         raise ValueError("it names no video. Fill that in, or remove the row.")
-    if min(record.id) < " ":
+    if not record.id.isprintable() and min(record.id) < " ":
         raise ValueError(f"the name {record.id!r} has a line break or control code. Remove it.")
     if path not in videos:
         raise ValueError(f"the table has '{path}' with several extensions. Add the right one.")
@@ -96,6 +94,14 @@ def _check(record: Record, path: str, videos: Collection[str]) -> None:
         raise ValueError("it has only one of start and end. Give both, or neither.")
     if times and not 0 <= times[0] < times[1]:
         raise ValueError(f"the end, {end}, is not after the start, {start}. Correct the times.")
+
+
+def _check_same(clip: Clip, first: Clip, row: int) -> None:
+    if (clip.video, clip.start, clip.end) != (first.video, first.start, first.end):
+        raise ValueError(f"another clip is named '{clip.id}' too (row {row}). Rename its video.")
+    if clip.split != first.split:
+        where = f"{clip.split} here and in {first.split} in row {row}"
+        raise ValueError(f"'{clip.id}' is in {where}. Keep it in one split.")
 
 
 def _split(name: str) -> Split:

@@ -96,6 +96,10 @@ def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
         groups[without_suffix(video, FIRST_SUFFIXES)].add(video)
     videos = {}
     for stem, group in groups.items():
+        if len(group) == 1:  # as for nearly all of millions
+            (only,) = group
+            videos[only] = stem, stem + only[len(stem) :].lower()
+            continue
         files = {video: stem + video[len(stem) :].lower() for video in group if video != stem}
         if len(set(files.values())) > 1:
             videos.update({video: (file, file) for video, file in files.items()})
@@ -106,7 +110,8 @@ def name_videos(written: Iterable[str]) -> dict[str, tuple[str, str]]:
 
 def plain_name(name: str) -> str:
     """One spelling for names that look alike: macOS decomposes accents, and uses narrow spaces."""
-    return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
+    name = unicodedata.normalize("NFC", name)
+    return name if name.isprintable() else re.sub(r"\s", " ", name)
 
 
 def spellings(name: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from posvc.errors import printable
 from posvc.files import write_text
 from posvc.metrics.scores import Scores, read_scores
 from posvc.report.inputs import Run
@@ -70,5 +71,5 @@ def csv_text(rows: Iterable[Sequence[Value]]) -> str:
 def _inert(value: Value) -> Value:
     if not isinstance(value, str):
         return value
-    text = " ".join(value.split())
+    text = printable(" ".join(value.split()))
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text

@@ -97,6 +97,7 @@ LAYOUTS = {
         entry | {"start_time": "2024-01-02", "end_time": "2024-01-03", "timestamp": 5, "set": "x"}
         for entry in each(vid=clip, sentence=text)
     ),
+    "fenced.json": f"```json\n{json.dumps(CAPTIONS)}\n```\n",
     "fenced.csv": f"```csv\n{in_cells(repr)}```\n",
     "bare.tsv": "\ufeff# Mine\r\n\r\n" + "".join(f"{c}\t{t}\r\n" for c, t in PAIRS),
 }
