@@ -18,14 +18,9 @@ KeyColumns = Callable[[list[str]], Sequence[str]]  # two, of a row that is a hea
 
 _MOST_TITLE_ROWS = 100
 _LARGEST_CELL = 2**31 - 1  # csv's own limit would report a long caption as a fault of the file
-_JSON_START = re.compile(r'\s*(?:\[\s*[\[\]{]|\{\s*["}])')
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PUBLISHED_NAME = re.compile(r"vid(?:eo)?\d+|\S+_\d+_\d+")
 _FILLER = re.compile(r"```\w*|\W*")  # as a whole row: a Markdown fence, or a rule
-
-
-def is_json(path: Path, text: str) -> bool:
-    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(text))
 
 
 def parse_json(path: Path, text: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from posvc.datasets.annotations import Annotations, files_of, read_text
@@ -46,7 +46,9 @@ def read_msvd(path: Path, fields: Fields = USUAL) -> Annotations:
         notes = []
     else:
         captions = _by_name(files, names, fields)
-        splits = _listed_splits(folder, numbers) or _standard_splits(files[0], captions)
+        if not (splits := _listed_splits(folder, numbers)):
+            absent = _without_video()
+            splits = {n: _standard_split(files[0], n) for n in captions if n not in absent}
         clips = [Clip(n, n, split, tuple(captions.get(n, ()))) for n, split in splits.items()]
         outside = len(captions.keys() - splits.keys())
         notes = [f"Dropped clips that belong to no split: {outside:,}."] if outside else []
@@ -91,11 +93,6 @@ def _listed_splits(folder: Path, numbers: _Names) -> dict[str, Split]:
         lists = zip(SPLITS, _LISTS, strict=True)
         return {name: split for split, file in lists for name in read_text(folder / file).split()}
     return {name: _standard_split(folder / _MAPPING, number) for name, number in numbers.items()}
-
-
-def _standard_splits(path: Path, clips: Collection[str]) -> dict[str, Split]:
-    without_video = _without_video()
-    return {clip: _standard_split(path, clip) for clip in clips if clip not in without_video}
 
 
 def _standard_split(path: Path, clip: str) -> Split:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from posvc.datasets.annotations import SPLIT_NAMES, read_text, segment_id, too_long
 from posvc.datasets.cells import decoded, seconds, spans
-from posvc.datasets.containers import Row, is_json, parse_json, read_lines, read_parquet, read_rows
+from posvc.datasets.containers import Row, parse_json, read_lines, read_parquet, read_rows
 from posvc.datasets.fields import PAIR, USUAL, Fields
 from posvc.datasets.videos import plain_path, short_name
 from posvc.errors import PosvcError
@@ -21,6 +21,7 @@ About = dict[str, Any]  # what else is said of a caption, by role; and its `time
 _WRAPPERS = "annotations sentences predictions results captions data database videos images clips"
 _BESIDE = ("info", "meta", "metadata", "licenses")
 _MICROSOFT = {"videoid", "start", "end", "language", "description"}
+_JSON_START = re.compile(r'\s*(?:\[\s*[\[\]{]|\{\s*["}])')
 _OVERFULL = "it has more cells than the header. Put the caption in double quotes."
 
 
@@ -47,9 +48,9 @@ class CaptionFile:
         self.path, self.fields, self._is_table = path, fields, False
         self.chosen: dict[str, str] = {}  # role -> field, once the records have been read
         self._shapes: dict[tuple[Any, ...], tuple[Any, ...]] = {}
-        if path.suffix.lower() == ".parquet":
+        if (suffix := path.suffix.lower()) == ".parquet":
             self.content: Any = read_parquet(path)
-        elif is_json(path, text := read_text(path)):
+        elif _JSON_START.match(text := read_text(path)) or suffix in (".json", ".jsonl", ".ndjson"):
             self.content = parse_json(path, text)
         elif rows := read_rows(path, text, fields.exact, fields.likely):
             self.content, self._is_table = _below_header(rows, fields), True

@@ -66,8 +66,8 @@ def _read(file: CaptionFile, top: Path) -> Annotations:
         lines = [f"{file.where(r)}: {problems[r]}" for r in sorted(problems)[:_MOST_PROBLEMS_SHOWN]]
         more = len(problems) - len(lines)
         raise PosvcError("\n".join(lines + [f"... and {more:,} more rows."] * (more > 0)))
-    for name, more in later.items():  # Its rows spell it in several ways.
-        pairs = (p for r in (firsts[name], *more) for p in zip(r.rows, r.captions, strict=True))
+    for name, others in later.items():  # Its rows spell it in several ways.
+        pairs = (p for r in (firsts[name], *others) for p in zip(r.rows, r.captions, strict=True))
         captions = tuple(caption for _, caption in sorted(pairs, key=lambda pair: pair[0]))
         clips[name] = replace(clips[name], captions=captions)
     start = "start" if named.get("start") else file.chosen.get("start", "start")

@@ -16,8 +16,6 @@ _VATEX = "vatex_training_v1.0.json", "vatex_validation_v1.0.json"
 VATEX = (*_VATEX, "vatex_public_test_english_v1.1.json"), _VATEX
 _VATEX_SECONDS = 10.0
 _HELD_OUT = range(5)  # percentiles
-_PREFIX = "v_"
-_YOUTUBE_ID_LENGTH = 11
 
 
 def read_activitynet(path: Path, fields: Fields = USUAL) -> Annotations:
@@ -67,6 +65,5 @@ def _files(path: Path, layouts: Sequence[Sequence[str]], fetched_as: str = "") -
 
 
 def _other_name(video: str) -> str:
-    """A YouTube id may itself begin with v_."""
-    has_prefix = video.startswith(_PREFIX) and len(video) != _YOUTUBE_ID_LENGTH
-    return video.removeprefix(_PREFIX) if has_prefix else _PREFIX + video
+    """A YouTube id, of 11 characters, may itself begin with v_."""
+    return video[2:] if video.startswith("v_") and len(video) != 11 else f"v_{video}"
