@@ -302,7 +302,8 @@ backbones:
 families: {}
 
 # `streams` names a dataset's streams, or backbones. `like` starts from another experiment.
-# `architecture`, `training` and `search` override the dataset's keys for that model.
+# `architecture`, `training` and `search` override the dataset's keys for that model. `defaults` holds
+# keys of a dataset (a family's, training, search, frames), and yields to those that you set yourself.
 # `start_from` fine-tunes a model folder (docs/fine-tuning.md). `model_folder` and `predictions`
 # score finished work, and `sweep` tries a grid of settings (docs/evaluating.md).
 experiment_definitions:
@@ -310,7 +311,8 @@ experiment_definitions:
   gfn-rl: {like: gfn, scst: true}
   gfn-control: # see docs/control.md
     like: gfn
-    architecture: {guidance: control, asked_share: 0.5, tag_bias: true, contrast: 0.7}
+    architecture: {guidance: control}
+    defaults: {gfn: {asked_share: 0.5, tag_bias: true, contrast: 0.7}}
   gfn-c3d-m: {like: gfn, streams: [c3d, motion]}
   gfn-i3d-m: {like: gfn, streams: [i3d, motion]}
   gfn-ir-c3d: {like: gfn, streams: [content, c3d]}
@@ -338,7 +340,7 @@ experiment_definitions:
   sa-lstm-rl: {like: sa-lstm, scst: true}
   retrieval: {model: retrieval, streams: [content]} # trains nothing
 
-  vlm: {model: vlm, streams: [smolvlm2], search: {beam: 3}} # pretrained, and fine-tuned here
+  vlm: {model: vlm, streams: [smolvlm2], defaults: {search: {beam: 3}}} # pretrained, and fine-tuned here
   vlm-zero-shot: {like: vlm, architecture: {tuning: none}}
 
 # A table's rows are keyed by experiment. `against` asks for a paired test against another row.

@@ -32,6 +32,18 @@ def few_clips_warning(study: Study, clips: Iterable[Clip]) -> str | None:
     )
 
 
+def overridden_warning(study: Study) -> str | None:
+    """An ablation, say, keeps the setting that it is about."""
+    if not study.overridden:
+        return None
+    kept = (f"{name} keeps {' and '.join(keys)}" for name, keys in study.overridden.items())
+    return (
+        f"Some of your settings for {study.name} do not reach experiments that are defined by "
+        f"another value: {'; '.join(kept)}. To change one, set it in that experiment's "
+        "'architecture'."
+    )
+
+
 def one_caption_warning(dataset: str, model: str, results: Iterable[Path]) -> str | None:
     """`results` are the model's files of captions. A small dataset needs all splits to tell."""
     counts = Counter(each["caption"] for file in results for each in json.loads(file.read_bytes()))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from posvc.checks.cautions import few_clips_warning
+from posvc.checks.cautions import few_clips_warning, overridden_warning
 from posvc.checks.space import SHARD_RULES, check_disk
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
@@ -69,6 +69,7 @@ def check_jobs(pending: Sequence[Result], plan: Plan, config: Config, own_softwa
             _check_frames(dataset, embedding.arguments["videos"])
         if any(each.rule == "train_xe" for each in own):
             _warn(few_clips_warning(dataset.study, dataset.contents.clips))
+            _warn(overridden_warning(dataset.study))
         if not own_software:
             _check_model_folders(dataset, [each for each in own if each.rule == "publish"])
 

@@ -70,6 +70,7 @@ class DatasetSettings(SourceSettings):
     search: SearchSettings
     training: dict[str, Stages]  # by family
     models: dict[str, ModelSettings]  # by family; config has each under the family's own name
+    written: dict[str, Any]  # the keys that the user set for it, in any layer
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,6 +115,7 @@ class ExperimentDefinition(Settings):
     architecture: dict[str, Any] | None = None
     training: dict[str, Any] | None = None
     search: dict[str, Any] | None = None
+    defaults: dict[str, Any] | None = None  # keys of a dataset, unless the user sets them there
     sweep: dict[str, Any] | None = None  # lists of values for the other keys
     # At most one of these three.
     start_from: Path | None = None  # a model folder, whose training goes on here
@@ -132,7 +134,7 @@ class DefaultModel(Settings):
 
 
 @dataclass(frozen=True)
-class Config(Settings):
+class ConfigFile(Settings):
     dataset: Names
     experiments: Names | None
     tables: Names | None
@@ -150,6 +152,11 @@ class Config(Settings):
     families: dict[str, Path]
     experiment_definitions: dict[str, ExperimentDefinition]
     table_definitions: dict[str, TableSettings]
+
+
+@dataclass(frozen=True)
+class Config(ConfigFile):
+    written: dict[str, Any]  # the user's own keys, before they were laid over config.yaml
 
     @property
     def family_codes(self) -> dict[str, str]:

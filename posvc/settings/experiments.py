@@ -1,6 +1,6 @@
 """An experiment as it runs on one dataset: its model, features, training and search."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -83,14 +83,18 @@ class Experiment:
 
 
 def parse_dataset(
-    keys: Mapping[str, Any], preset: Mapping[str, Any], config: Config, where: str
+    keys: Mapping[str, Any],
+    preset: Mapping[str, Any],
+    written: dict[str, Any],
+    config: Config,
+    where: str,
 ) -> DatasetSettings:
     """`keys` are all layers of a dataset in one. Beside the fixed keys, each family has its own."""
     fixed = {field.name for field in fields(DatasetSettings)}
     for name in config.families.keys() & {*fixed, *BUILT_IN}:
         raise PosvcError(f"families.{name}: posvc already uses the name '{name}'. Choose another.")
     families = {name: import_family(code) for name, code in config.family_codes.items()}
-    _check_keys(keys, {*fixed, *families} - {"models"}, where)
+    _check_keys(keys, {*fixed, *families} - {"models", "written"}, where)
     training = dict(parse(dict[str, Any], keys.get("training", {}), f"{where}.training"))
     _check_keys(training, set(families), f"{where}.training")
 
@@ -104,8 +108,8 @@ def parse_dataset(
             training = overlay({name: like}, training)
         training.setdefault(name, {})  # so that the message names what is missing
     rest = {key: value for key, value in keys.items() if key not in families}
-    settings = parse(DatasetSettings, {**rest, "training": training, "models": {}}, where)
-    return replace(settings, models=models)
+    rest |= {"training": training, "models": {}, "written": written}
+    return replace(parse(DatasetSettings, rest, where), models=models)
 
 
 def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> Experiment:
@@ -113,7 +117,7 @@ def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> E
     where, definition = f"experiment_definitions.{name}", whole_definition(name, config)
     if not (definition.model and definition.streams):
         raise PosvcError(f"{where} needs 'model' and 'streams', or 'like' to take them from.")
-    family = definition.model
+    family, dataset = definition.model, with_defaults(dataset, definition, where)
     code = pick(config.family_codes, family, "model family", f"{where}.model")
     model = changed(dataset.models[family], definition.architecture, f"{where}.architecture")
     model.check_streams(len(definition.streams))
@@ -131,6 +135,51 @@ def resolve_experiment(name: str, config: Config, dataset: DatasetSettings) -> E
         search=changed(dataset.search, definition.search, f"{where}.search"),
         members=definition.members or 1,
     )
+
+
+def with_defaults(
+    dataset: DatasetSettings, definition: ExperimentDefinition, where: str
+) -> DatasetSettings:
+    """An experiment's `defaults` win over posvc's own settings, and yield to the user's."""
+    given, where = definition.defaults or {}, f"{where}.defaults"
+    _check_keys(given, {"search", "frames", "training", *dataset.models}, where)
+    given = parse(dict[str, dict[str, Any]], given, where)
+    stages = parse(dict[str, dict[str, Any]], given.get("training", {}), f"{where}.training")
+    _check_keys(stages, set(dataset.training), f"{where}.training")
+
+    def apply(settings: T, *key: str) -> T:
+        changes, written = _at(given, key), _at(dataset.written, key)
+        return changed(settings, _unwritten(changes, written), ".".join([where, *key]))
+
+    return replace(
+        dataset,
+        search=apply(dataset.search, "search"),
+        frames=apply(dataset.frames, "frames"),
+        models={name: apply(each, name) for name, each in dataset.models.items()},
+        training={name: apply(each, "training", name) for name, each in dataset.training.items()},
+    )
+
+
+def overridden_keys(name: str, config: Config, dataset: DatasetSettings) -> list[str]:
+    """Those that the user set for the dataset, and that posvc's own definition of `name` fixes."""
+    family = whole_definition(name, config).model or ""
+    own = config.written.get("experiment_definitions", {})
+    fixed: dict[str, Any] = {}
+    heir: str | None = name
+    while heir:
+        definition = config.experiment_definitions[heir]
+        users = own.get(heir, {}).get("architecture") or {}
+        # A sweep's point is defined by nobody's file, but its values are the user's.
+        is_point = definition.like and config.experiment_definitions[definition.like].sweep
+        for key, value in (definition.architecture or {}).items():
+            fixed.setdefault(key, None if is_point or key in users else value)
+        heir = definition.like
+    written = _at(dataset.written, [family])
+    return [
+        f"{family}.{key}: {value}"
+        for key, value in fixed.items()
+        if value is not None and written.get(key, value) != value
+    ]
 
 
 def whole_definition(name: str, config: Config) -> ExperimentDefinition:
@@ -157,6 +206,18 @@ def _check_keys(keys: Mapping[str, Any], known: set[str], where: str) -> None:
     if unknown := [str(key) for key in keys if key not in known]:
         lines = (f"Unknown key '{where}.{key}'. {suggestion(key, known)}" for key in unknown)
         raise PosvcError("\n".join(lines))
+
+
+def _at(keys: Mapping[str, Any], path: Sequence[str]) -> Mapping[str, Any]:
+    return _at(keys.get(path[0]) or {}, path[1:]) if path else keys
+
+
+def _unwritten(defaults: Mapping[str, Any], written: Mapping[str, Any]) -> dict[str, Any]:
+    left = {key: value for key, value in defaults.items() if key not in written}
+    for key in defaults.keys() & written.keys():
+        if isinstance(defaults[key], Mapping) and isinstance(written[key], Mapping):
+            left[key] = _unwritten(defaults[key], written[key])
+    return left
 
 
 def _inherited(name: str, config: Config, heirs: tuple[str, ...]) -> dict[str, Any]:

@@ -4,16 +4,17 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 from posvc.errors import PosvcError
-from posvc.settings.config import Config, DatasetSettings, Names
+from posvc.settings.config import Config, ConfigFile, DatasetSettings, Names
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.experiments import (
     Experiment,
     Predictions,
+    overridden_keys,
     parse_dataset,
     resolve_experiment,
     whole_definition,
@@ -38,6 +39,8 @@ class Study:
     settings: DatasetSettings
     experiments: dict[str, Experiment | Predictions]
     tables: dict[str, TableSettings]
+    # By experiment, what it is defined to have in place of a key that the user set for the dataset.
+    overridden: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def models(self) -> dict[str, Experiment]:
@@ -82,7 +85,7 @@ def load_config(user: Mapping[str, Any]) -> Config:
             home = f"{definitions}_definitions" if definitions else "datasets"
             raise PosvcError(f"'{key}' only selects by name. Put definitions under '{home}'.")
     defaults = read_own(workflow_folder() / "config.yaml")
-    config = expand_sweeps(parse(Config, overlay(defaults, user)))
+    config = expand_sweeps(Config(**vars(parse(ConfigFile, overlay(defaults, user))), written=user))
     named = config.datasets, config.backbones, config.families, config.experiment_definitions
     for name in (name for group in (*named, config.table_definitions) for name in group):
         if not is_name(name):
@@ -122,7 +125,8 @@ def dataset_settings(name: str, config: Config) -> DatasetSettings:
     paths = {"preset": preset, "videos": home / "videos", "captions": home / "annotations"}
     preset_keys = pick(config.presets, preset, "preset", where)
     keys = overlay(paths, config.dataset_defaults, preset_keys, own)
-    settings = parse_dataset(keys, preset_keys, config, where)
+    shared = config.written.get("dataset_defaults"), config.written.get("presets", {}).get(preset)
+    settings = parse_dataset(keys, preset_keys, overlay(*shared, own), config, where)
     for place, backbone in asdict(settings.streams).items():
         pick(config.backbones, backbone, "backbone", f"{where}.streams.{place}")
     return settings
@@ -156,7 +160,8 @@ def _study(
     if choice.experiments:
         tables |= comparison_table(names, settings.added_metrics, config.table_definitions)
     _check_metrics(name, settings, tables)
-    return Study(name, settings, {name: known[name] for name in names}, tables)
+    overridden = {e: keys for e in names if (keys := overridden_keys(e, config, settings))}
+    return Study(name, settings, {name: known[name] for name in names}, tables, overridden)
 
 
 def _check_row(name: str, table: TableSettings, experiment: Experiment | Predictions) -> None:

@@ -15,6 +15,7 @@ from posvc.settings.experiments import (
     changed,
     stages_of,
     whole_definition,
+    with_defaults,
 )
 from posvc.settings.families import import_family
 from posvc.settings.video import FeatureRecipe
@@ -100,6 +101,7 @@ def _with_model(
         return as_it_is
     if len(source.runs) > 1:
         raise PosvcError(f"{source.folder} is an ensemble. Give {where}.start_from a single model.")
+    dataset = with_defaults(dataset, definition, where)
     trains_like = import_family(source.family_code).trains_like
     training = dataset.training.get(source.family) or dataset.training.get(trains_like or "")
     if training is None:
