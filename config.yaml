@@ -13,7 +13,7 @@ use_gpu: true # false: jobs neither ask for a GPU nor use one
 jobs_per_gpu: auto # on one machine. auto: one for each 16 GB of the smallest card, up to 4
 gpu_partition: null # on Slurm, the partition of every job that asks for a GPU
 # What `posvc caption` uses with no --model, and the size of its download. Only this file sets it.
-default_model: {experiment: vlm-zero-shot, gigabytes: 1.0}
+default_model: {experiment: vlm-brief, gigabytes: 1.0}
 
 # A dataset takes any key of dataset_defaults and of its preset. `videos` and `captions` default
 # to data/<dataset>/videos and data/<dataset>/annotations.
@@ -76,6 +76,7 @@ dataset_defaults:
     frames: 2
     prompt: Describe the video in one short sentence.
     lead_in: The video shows
+    brevity: 1 # without tuning: the higher, the sooner a sentence ends
     tuning: lora # or whole, or none
     rank: 16
     tagged_share: 0.2 # of the training captions, those with their tags in the prompt
@@ -342,6 +343,21 @@ experiment_definitions:
 
   vlm: {model: vlm, streams: [smolvlm2], defaults: {search: {beam: 3}}} # pretrained, and fine-tuned here
   vlm-zero-shot: {like: vlm, architecture: {tuning: none}}
+  vlm-brief: # as it was published, asked for who does what
+    like: vlm-zero-shot
+    defaults:
+      vlm: {frames: 1, prompt: &happening "What is happening? Answer in one short sentence.", lead_in: "", brevity: 50}
+      frames: &unshrunk {still_short_side: 1080}
+      search: {method: beam, beam: 1}
+  vlm-few: # fine-tuned on a few dozen clips; see docs/fine-tuning.md
+    like: vlm
+    defaults:
+      vlm: {frames: 1, prompt: *happening, lead_in: ""}
+      frames: *unshrunk
+      search: {method: beam}
+      training:
+        vlm:
+          xe: {learning_rate: 5.0e-4, warm_up: 0.3, batch_size: 10, captions_per_video: 5, epoch_captions: 5, agreement: 1, max_epochs: 3, average_last: 0.3}
 
 # A table's rows are keyed by experiment. `against` asks for a paired test against another row.
 # `published` and `competitors` quote the papers: one figure (x 100) for each of `metrics`.
@@ -357,6 +373,14 @@ table_definitions:
       asgn:
         label: ASGN+LNA
         published: {msvd: [51.8, 33.3, 70.0, 77.6], msrvtt: [39.5, 27.4, 60.9, 46.5]}
+  few-clips:
+    title: Fine-tuning on few clips
+    kind: scores
+    metrics: *four_metrics
+    rows:
+      vlm-few: {label: SmolVLM2 fine-tuned, against: vlm-brief}
+      vlm-brief: {label: SmolVLM2 as published, against: retrieval}
+      retrieval: {label: Retrieval}
   control:
     title: Control over syntax
     kind: control

@@ -191,15 +191,15 @@ def loading(settings: BackboneSettings, folder: Path) -> Iterator[None]:
 
 
 def load_network(
-    auto: Any, settings: BackboneSettings, folder: Path
+    auto: Any, settings: BackboneSettings, folder: Path, dtype: torch.dtype = torch.float32
 ) -> tuple[Any, list[str], list[str]]:
     """The model of an auto class, and the names of its missing and of its misshapen weights."""
     if settings.weights == RANDOM_WEIGHTS:
         config = transformers.AutoConfig.from_pretrained(folder, **OFFLINE)
-        return auto.from_config(config, dtype=torch.float32), [], []
+        return auto.from_config(config, dtype=dtype), [], []
     model, report = auto.from_pretrained(
         folder,
-        dtype=torch.float32,
+        dtype=dtype,
         weights_only=True,
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # so that the caller can refuse them by name

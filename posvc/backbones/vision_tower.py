@@ -1,6 +1,7 @@
 """The part of an image-text-to-text checkpoint that turns a frame into tokens.
 
-The network is kept apart, so that finding weights imports no torch.
+Where that cannot run apart from the rest, the frames themselves are kept. The networks have other
+modules, so that finding the weights of a tower imports no torch.
 """
 
 from functools import partial
@@ -16,14 +17,11 @@ if TYPE_CHECKING:
     from posvc.backbones.base import Backbone
 
 # By `model_type`. Each gives a square of tokens for a frame, and reads them as it reads words.
-ARCHITECTURES = ("idefics3", "smolvlm")
+APART = ("idefics3", "smolvlm")
 
 _PACKAGES = ("transformers", "peft", "num2words")
-_PARTS = (
-    ("preprocessor_config.json", "processor_config.json"),
-    ("tokenizer.json",),
-    ("chat_template.json", "chat_template.jinja"),
-)
+_TEMPLATES = ("chat_template.json", "chat_template.jinja")
+_PARTS = (("preprocessor_config.json", "processor_config.json"), ("tokenizer.json",), _TEMPLATES)
 _EXTRAS = (
     *("video_preprocessor_config.json", "tokenizer_config.json"),
     *("special_tokens_map.json", "added_tokens.json"),
@@ -33,23 +31,51 @@ _EXTRAS = (
 def published_weights(settings: BackboneSettings) -> HubFolder:
     _check_packages(settings)
     check, has_weights = partial(check_folder, settings), settings.weights != RANDOM_WEIGHTS
-    return HubFolder(str(settings.model), check, has_weights, _PARTS, _EXTRAS)
+    return HubFolder(
+        str(settings.model), check, has_weights, _PARTS, _EXTRAS, ("model.safetensors",)
+    )
 
 
 def check_folder(settings: BackboneSettings, folder: Path) -> None:
     _check_packages(settings)
-    kind = read_json(folder / CONFIG).get("model_type", "unknown")
-    if kind not in ARCHITECTURES:
+    if runs_apart(folder):
+        return
+    from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+    if (kind := _architecture(folder)) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
         raise PosvcError(
-            f"{settings.model} has the architecture '{kind}'. Of image-text-to-text models, posvc "
-            f"reads {' and '.join(ARCHITECTURES)}. Name one of those, such as a SmolVLM2."
+            f"{settings.model} has the architecture '{kind}', which is no image-text-to-text model "
+            "of this transformers, and posvc never runs a checkpoint's own code. Upgrade "
+            "transformers, or name another checkpoint."
+        )
+    if not any((folder / name).exists() for name in _TEMPLATES):
+        raise PosvcError(
+            f"{settings.model} has no chat template ({' or '.join(_TEMPLATES)}), so posvc cannot "
+            "ask it for a caption. Name an instruct model."
+        )
+    refuse_pickles(folder)
+
+
+def runs_apart(folder: Path) -> bool:
+    return _architecture(folder) in APART
+
+
+def refuse_pickles(folder: Path) -> None:
+    if any(folder.glob("pytorch_model*.bin")) and not any(folder.glob("model*.safetensors")):
+        raise PosvcError(
+            f"The weights in {folder} are pickled. Save them as safetensors, with save_pretrained."
         )
 
 
 def build(settings: BackboneSettings, weights: Path) -> "Backbone":
+    from posvc.backbones.vision_tower_frames import KeptFrames
     from posvc.backbones.vision_tower_network import VisionTower
 
-    return VisionTower(settings, weights)
+    return (VisionTower if runs_apart(weights) else KeptFrames)(settings, weights)
+
+
+def _architecture(folder: Path) -> str:
+    return str(read_json(folder / CONFIG).get("model_type", "unknown"))
 
 
 def _check_packages(settings: BackboneSettings) -> None:

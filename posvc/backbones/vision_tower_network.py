@@ -12,6 +12,7 @@ from torch import Tensor
 from posvc.backbones.base import Backbone, Encoded
 from posvc.backbones.checkpoints import refuse_misfit
 from posvc.backbones.transformers_networks import OFFLINE, load_network, loading
+from posvc.backbones.vision_tower import runs_apart
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 
@@ -51,17 +52,20 @@ class VisionTower(Backbone):
 
 
 def load_processor(settings: BackboneSettings, folder: Path) -> Any:
-    """It makes a frame one square, with no tiles, as is usual for videos."""
+    """For a tower that runs apart, a frame is one square with no tiles, as is usual for videos."""
     with loading(settings, folder):
         processor = transformers.AutoProcessor.from_pretrained(folder, **OFFLINE)
-    images = processor.image_processor
-    images.do_image_splitting = images.do_resize = False  # the latter enlarges for the tiles
+    if runs_apart(folder):
+        images = processor.image_processor
+        images.do_image_splitting = images.do_resize = False  # the latter enlarges for the tiles
     return processor
 
 
-def load_checkpoint(settings: BackboneSettings, folder: Path) -> Any:
+def load_checkpoint(
+    settings: BackboneSettings, folder: Path, dtype: torch.dtype = torch.float32
+) -> Any:
     with loading(settings, folder):
         auto = transformers.AutoModelForImageTextToText
-        model, missing, misshapen = load_network(auto, settings, folder)
+        model, missing, misshapen = load_network(auto, settings, folder, dtype)
     refuse_misfit(folder, str(settings.model), missing=missing, misshapen=misshapen)
     return model

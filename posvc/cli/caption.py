@@ -22,6 +22,7 @@ from posvc.video.spans import check_span
 
 if TYPE_CHECKING:
     from posvc.inference.captioner import Asked
+    from posvc.settings.experiments import Experiment
 
 Texts = list[str] | None
 
@@ -34,9 +35,14 @@ def caption(
         Argument(help="Videos, or folders of them. A folder of numbered frames is one video."),
     ],
     model: Annotated[
-        list[Path] | None,
-        Option(help="A model folder; repeat it for an ensemble. Without it, a pretrained model."),
+        Texts,
+        Option(
+            help="A model folder; repeat it for an ensemble. Or an image-text-to-text checkpoint, "
+            "by its folder or its name on the Hugging Face hub. Without it, a small one of those."
+        ),
     ] = None,
+    frames: Annotated[int | None, Option(help="So many frames for a checkpoint to see.")] = None,
+    prompt: Annotated[str | None, Option(help="What a checkpoint is asked.")] = None,
     pos: Annotated[
         str | None,
         Option(help='Tags to follow: "NUM NOUN VERB VERB", or a prefix: "ADV VERB ...".'),
@@ -88,14 +94,20 @@ def caption(
     if explain:
         _check_explain(explain, whole=not timed and start is None and end is None)
 
-    if not model:
-        _announce_default(options)
+    from posvc.inference.default_model import untrained_experiment
+
+    if experiment := untrained_experiment(model or (), frames, prompt, allow_download):
+        _announce_checkpoint(experiment, options, named=bool(model))
 
     with made_to_last():
         from posvc.inference.captioner import Captioner
 
         captioner = Captioner.load(
-            *model or (), trust_code=trust_code, allow_download=allow_download
+            *model or (),
+            trust_code=trust_code,
+            allow_download=allow_download,
+            frames=frames,
+            prompt=prompt,
         )
     failed: list[Path] = []
     explained = []
@@ -118,25 +130,24 @@ def caption(
     raise Exit(int(bool(failed)))
 
 
-def _announce_default(options: Options) -> None:
+def _announce_checkpoint(experiment: "Experiment", options: Options, named: bool) -> None:
     from posvc.backbones.weights import needs_download
-    from posvc.settings.load import default_experiment, load_config
+    from posvc.settings.load import load_config
 
-    config = load_config({})
-    experiment = default_experiment(config)
+    backbone = experiment.features[0].backbone
     if options.request != UNASKED and not experiment.model.takes_syntax:
         raise PosvcError(
-            f"With no --model, posvc uses {experiment.name}, which cannot be asked for a syntax. "
-            "Name a model that was trained for that (docs/control.md), or ask for none."
+            f"As it was published, {backbone.model} cannot be asked for a syntax. Give --model "
+            "the folder of a model that was trained for that (docs/control.md), or ask for none."
         )
-    backbone = experiment.features[0].backbone
-    notice = f"No --model was given, so this is {experiment.name}: {backbone.model} as published."
+    notices = [] if named else [f"No --model was given, so this is {backbone.model} as published."]
     if needs_download(backbone):
         from huggingface_hub.constants import HF_HUB_CACHE
 
-        size = config.default_model.gigabytes
-        notice += f" Downloading its {size:g} GB from the Hugging Face hub into {HF_HUB_CACHE}."
-    print(f"posvc: {notice}", file=sys.stderr, flush=True)
+        what = backbone.model if named else f"its {load_config({}).default_model.gigabytes:g} GB"
+        notices.append(f"Downloading {what} from the Hugging Face hub into {HF_HUB_CACHE}.")
+    if notices:
+        print("posvc:", *notices, file=sys.stderr, flush=True)
 
 
 def _video_files(path: Path) -> list[Path]:

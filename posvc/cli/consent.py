@@ -8,5 +8,5 @@ TrustCode = Annotated[
     bool, Option("--trust-code", help="Let the model run its own backbone or family.")
 ]
 AllowDownload = Annotated[
-    bool, Option("--allow-download", help="Fetch the weights of a backbone that the model names.")
+    bool, Option("--allow-download", help="Fetch a checkpoint, or a backbone that the model names.")
 ]

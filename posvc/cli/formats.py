@@ -9,6 +9,7 @@ from typer import echo
 
 from posvc.errors import printable
 from posvc.inference.options import Options
+from posvc.text.readable import as_sentence
 from posvc.text.subtitles import Cue, to_srt, to_vtt
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Format(StrEnum):
 def print_captions(captions: Iterable["Caption"], form: Format, options: Options) -> None:
     """Each is printed as it comes."""
     if form.is_subtitles:
-        cues = (Cue(each.start or 0, each.end or 0, each.caption) for each in captions)
+        cues = (Cue(each.start or 0, each.end or 0, as_sentence(each.caption)) for each in captions)
         for piece in to_srt(cues) if form == Format.SRT else to_vtt(cues):
             echo(piece.encode(), nl=False)  # UTF-8, whatever the locale
         return

@@ -15,7 +15,6 @@ from posvc.files import read_versioned, write_versioned
 
 CONFIG = "config.json"
 _INDEX = ".index.json"  # lists the shards of large weights
-_WEIGHTS = tuple(name + ending for name in WEIGHT_FILES for ending in ("", _INDEX))
 _KIND, _VERSION = "listing", 1
 
 
@@ -32,6 +31,7 @@ class HubFolder:
     has_weights: bool
     parts: tuple[tuple[str, ...], ...]
     extras: tuple[str, ...] = ()
+    weight_files: tuple[str, ...] = WEIGHT_FILES
 
     @property
     def instructions(self) -> str:
@@ -39,7 +39,7 @@ class HubFolder:
 
     def fetch(self) -> None:
         # Weights that are here keep their commit: newer ones would give other features.
-        anchor = self._file(*_WEIGHTS if self.has_weights else [CONFIG]).cached
+        anchor = self._file(*self._weights if self.has_weights else [CONFIG]).cached
         commit = anchor.parent.name if anchor else None
         listing = partial(hub.list_files, self.repository, commit)
         if not self._whole():
@@ -59,7 +59,7 @@ class HubFolder:
             write_versioned(self._listing(folder), _KIND, _VERSION, {"files": listed})
         self.check(folder)
         if self.has_weights:
-            if not (weights := self._file(*_WEIGHTS)).cached:
+            if not (weights := self._file(*self._weights)).cached:
                 hub.download(self.repository, [weights.choose(listed)], folder.name)
             if shards := self._shards():
                 hub.download(self.repository, shards, folder.name)
@@ -76,11 +76,11 @@ class HubFolder:
             small += [self._file(*part) for part in self.parts]
         else:
             small = [self._file(name) for name in self._small if name in listed]
-        weights = [self._file(*_WEIGHTS), *map(self._file, self._shards())]
+        weights = [self._file(*self._weights), *map(self._file, self._shards())]
         return [self._file(CONFIG), *small, *(weights if self.has_weights else ())]
 
     def _shards(self) -> list[str]:
-        index = self._file(*_WEIGHTS).cached
+        index = self._file(*self._weights).cached
         if not (index and index.name.endswith(_INDEX)):
             return []
         return sorted(set(read_json(index).get("weight_map", {}).values()))
@@ -93,6 +93,10 @@ class HubFolder:
 
     def _listing(self, snapshot: Path) -> Path:
         return hub.notes(self.repository) / f"{snapshot.name}.json"
+
+    @property
+    def _weights(self) -> list[str]:
+        return [name + ending for name in self.weight_files for ending in ("", _INDEX)]
 
     @property
     def _small(self) -> list[str]:

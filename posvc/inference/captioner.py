@@ -13,16 +13,17 @@ from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.files import expand_home
 from posvc.inference.captions import caption_videos
-from posvc.inference.default_model import load_untrained
-from posvc.inference.loading import load_folders
+from posvc.inference.default_model import untrained_experiment
+from posvc.inference.loading import load_folders, load_untrained
 from posvc.inference.options import LONGEST_SPAN, Options, check_timed, parse_options
 from posvc.inference.traces import describe_caption
 from posvc.inference.video_features import FeatureMaker, VideoFeatures
+from posvc.models.features import clips_per_batch
 from posvc.models.folder.trained import TrainedModel
-from posvc.settings.load import default_experiment, load_config
 from posvc.settings.parse import parse
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
+from posvc.text.readable import readable
 from posvc.video.footage import ARRAY_NAME, Footage, Source
 
 AnyPath = str | PathLike[str]
@@ -86,17 +87,21 @@ class Captioner:
         *more: AnyPath,
         trust_code: bool = False,
         allow_download: bool = False,
+        frames: int | None = None,
+        prompt: str | None = None,
     ) -> Self:
         """Several folders make an ensemble. They are checked whole before anything is fetched.
 
         A custom backbone or model family is Python code, and runs only with `trust_code`. Missing
         weights of a backbone are fetched if posvc ships it, or else with `allow_download`.
-        With no folder, it is a pretrained model as it was published, which is fetched too.
+
+        `folder` may also be an image-text-to-text checkpoint's folder or name on the hub, and
+        without it, it is posvc's choice of one. Only these take `frames` and `prompt`.
         """
-        if folder is None:
-            return cls(*load_untrained(default_experiment(load_config({}))))
-        folders = [expand_home(each) for each in (folder, *more)]
-        return cls(*load_folders(folders, trust_code, allow_download))
+        names = [] if folder is None else [folder, *more]
+        if experiment := untrained_experiment(names, frames, prompt, allow_download):
+            return cls(*load_untrained(experiment))
+        return cls(*load_folders(list(map(expand_home, names)), trust_code, allow_download))
 
     @overload
     def caption(self, video: Video, pos: str | None = None, **asked: Unpack[Asked]) -> Caption: ...
@@ -179,14 +184,17 @@ class Captioner:
         first, networks = self._members[0], [member.model for member in self._members]
         search = options.search(self._search)
         asked = search, options.request, options.n_best, options.include
-        while batch := list(islice(videos, max(1, BATCH_HYPOTHESES // search.beam))):
+        size = clips_per_batch(first.recipe.streams, BATCH_HYPOTHESES // search.beam)
+        while batch := list(islice(videos, size)):
             stacked = self._maker.stacked(batch)
             written = caption_videos(networks, first.vocabulary, stacked, *asked)
             for row, found in enumerate(written):
                 name, span = batch[row].video, batch[row].span or ()
                 traces = (describe_caption(first, stacked.alone(row), each) for each in found)
                 yield [
-                    Caption(name, each.text, " ".join(each.pos), trace, each.score, *span)
+                    Caption(
+                        name, readable(each.words), " ".join(each.pos), trace, each.score, *span
+                    )
                     for each, trace in zip(found, traces, strict=True)
                 ]
 

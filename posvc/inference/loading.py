@@ -1,24 +1,35 @@
-"""From model folders to networks and their backbones, with the user's consent where it is due."""
+"""From model folders or a checkpoint to networks and their backbones, with consent where due."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
+from posvc.backbones.load import resolve_precision
 from posvc.backbones.weights import fetch, needs_download
 from posvc.errors import PosvcError
 from posvc.extraction.single import Extractor
 from posvc.inference.captions import caption_videos
 from posvc.models.batch import Videos
+from posvc.models.family import load_family
 from posvc.models.folder.bundled import with_bundled_files
 from posvc.models.folder.checks import check_run
 from posvc.models.folder.consent import Consent
 from posvc.models.folder.manifest import read_manifest
-from posvc.models.folder.recipe import Stream, stored_family
-from posvc.models.folder.trained import TrainedModel, damaged_weights, load_models
+from posvc.models.folder.recipe import ModelRecipe, Stream, stored_family
+from posvc.models.folder.trained import (
+    TrainedModel,
+    best_device,
+    damaged_weights,
+    load_models,
+    on_checkpoint,
+)
+from posvc.settings.experiments import Experiment
 from posvc.settings.load import load_config
 from posvc.settings.search import SearchSettings
 from posvc.settings.video import FeatureRecipe
+from posvc.text.vocabulary import Vocabulary
 
 
 def load_folders(
@@ -42,6 +53,24 @@ def load_folders(
         _try_out(member)
     streams = zip(features, members[0].recipe.streams, strict=True)
     return members, [_extractor(recipe, stream) for recipe, stream in streams], manifests[0][1]
+
+
+def load_untrained(
+    experiment: Experiment,
+) -> tuple[list[TrainedModel], list[Extractor], SearchSettings]:
+    """What `load_folders` would give for the experiment's folder, with no dataset and no run."""
+    (features,), settings, search = experiment.features, experiment.model, experiment.search
+    fetch(features.backbone)
+    producer = {"precision": resolve_precision(features.precision)}
+    extractor = Extractor(features, producer)
+    assert extractor.width, "the backbone of a pretrained family knows its width"
+    streams = (Stream(extractor.width, asdict(features), producer),)
+    family = on_checkpoint(load_family(experiment.family_code), streams)
+    vocabulary = family.tokenizer(settings, Vocabulary((), {}, {}))
+    model = family.build(settings, [extractor.width], len(vocabulary)).eval().to(best_device())
+    recipe = ModelRecipe(asdict(settings), "xe", 0, search.max_words, streams, {})
+    trained = TrainedModel(Path(experiment.name), recipe, family, settings, vocabulary, model)
+    return [trained], [extractor], search
 
 
 def _try_out(trained: TrainedModel) -> None:

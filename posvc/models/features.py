@@ -14,6 +14,7 @@ from posvc.settings.families import Reads
 from posvc.store.features import FeatureSet
 
 CLIPS_PER_BATCH = 64  # outside training
+_BATCH_CHANNELS = 2**22  # The clips of a model that reads whole frames take much memory each.
 # Keys of a recipe that tell where its files lie, or what the hardware can do.
 _INCIDENTAL = ("weights", "checksum", "path", "precision", "backend")
 
@@ -29,6 +30,10 @@ def feature_kind(stream: Stream) -> object:
         return value.rpartition("/")[2] if isinstance(value, str) and ".py:" in value else value
 
     return essence(stream.recipe), re.findall(r"sha256:\w+", str(stream.producer.get("weights")))
+
+
+def clips_per_batch(streams: Sequence[Stream], most: int) -> int:
+    return max(1, min(most, _BATCH_CHANNELS // sum(stream.width for stream in streams)))
 
 
 class FeatureStreams:
@@ -64,8 +69,9 @@ class FeatureStreams:
     def batches(
         self, clips: Sequence[str], device: torch.device
     ) -> Iterator[tuple[Sequence[str], Videos]]:
-        for start in range(0, len(clips), CLIPS_PER_BATCH):
-            batch = clips[start : start + CLIPS_PER_BATCH]
+        size = clips_per_batch(self.streams, CLIPS_PER_BATCH)
+        for start in range(0, len(clips), size):
+            batch = clips[start : start + size]
             yield batch, self.videos(batch).to(device)
 
     def _read(self, clip: str) -> list[np.ndarray]:

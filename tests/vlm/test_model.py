@@ -1,6 +1,5 @@
 """The shared pass and the search, against transformers' own forward pass from pixels."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -16,7 +15,7 @@ from posvc.backbones.runner import ClipFrames, extract
 from posvc.backbones.weights import find_weights
 from posvc.errors import PosvcError
 from posvc.models.batch import Captions, Videos
-from posvc.models.vlm.decoder import EMPTY_PENALTY
+from posvc.models.vlm.answer import EMPTY_PENALTY
 from posvc.models.vlm.layout import Input, Tree
 from posvc.models.vlm.planner import END, TagCounts
 from posvc.search.simple import greedy
@@ -116,6 +115,15 @@ def test_zero_shot_writes_what_generate_does_up_to_the_end_of_a_sentence(backbon
     assert not ended[..., ends].any()
 
 
+def test_brevity_ends_a_sentence_only_where_its_end_is_likely_enough(backbone):
+    model, vocabulary = build(backbone, tuning="none", brevity=50)
+    (stop,), (word,) = map(vocabulary.tokens.encode, [".", " cat"])
+    odds = torch.zeros(2, len(vocabulary))
+    odds[:, word], odds[:, stop] = torch.tensor([49.0, 51.0]), 1
+    ended = model.answer.one_sentence(odds.log()).exp()
+    torch.testing.assert_close(ended[:, [EOS, word]], torch.tensor([[50.0, 49], [1, 51]]))
+
+
 @pytest.mark.parametrize("templates", [None, [[ART, ADJ, NOUN, VERB], [NOUN]]])
 def test_branching_search_sees_the_probabilities_that_training_does(backbone, templates):
     model, vocabulary = build(backbone)
@@ -174,12 +182,6 @@ def test_a_template_goes_on_as_most_training_captions_did():
     assert planner.complete([]) == [ART, NOUN, VERB]
     assert planner.complete([ART, ADJ]) == [ART, ADJ, NOUN, VERB, VERB]
     assert planner.complete([ADJ])[:3] == [ADJ, NOUN, VERB]  # which no caption began with
-
-
-def test_another_architecture_is_refused_by_name(backbone, tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "qwen2_vl"}))
-    with pytest.raises(PosvcError, match=r"'qwen2_vl'.*idefics3 and smolvlm"):
-        find_weights(replace(backbone, weights=str(tmp_path)))
 
 
 def test_a_missing_package_is_named_before_any_features(backbone, monkeypatch):

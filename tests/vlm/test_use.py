@@ -164,13 +164,13 @@ def test_with_no_model_the_command_says_what_it_uses_and_downloads(backbone, tmp
     for index, frame in enumerate(FRAMES):
         Image.fromarray(frame).save(tmp_path / f"{index}.png")
     config = load_config({"backbones": {"smolvlm2": {"weights": backbone.weights}}})
-    for module in "posvc.settings.load", "posvc.inference.captioner":
+    for module in "posvc.settings.load", "posvc.inference.default_model":
         monkeypatch.setattr(f"{module}.load_config", lambda user: config)
     for missing in False, True:
         monkeypatch.setattr("posvc.backbones.weights.needs_download", lambda _, m=missing: m)
         result = CliRunner().invoke(app, ["caption", str(tmp_path), "--json"])
         assert json.loads(result.stdout)["video"] == str(tmp_path)
-        assert "vlm-zero-shot: HuggingFaceTB/SmolVLM2-256M-Video-Instruct" in result.stderr
+        assert "this is HuggingFaceTB/SmolVLM2-256M-Video-Instruct" in result.stderr
         assert ("Downloading its 1 GB" in result.stderr) == missing
     result = CliRunner().invoke(app, ["caption", str(tmp_path), "--pos", "NOUN"])
     assert "cannot be asked for a syntax" in str(result.exception)

@@ -1,11 +1,12 @@
 """A random checkpoint of each architecture, with a tokenizer of its own, and a toy dataset."""
 
+import string
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 import transformers as tf
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
 
 from posvc.models.family import Pretrained
 from posvc.models.vlm import FAMILY
@@ -21,7 +22,8 @@ WIDTH = HIDDEN * PER_FRAME
 SETTINGS = VlmSettings("vlm", 3, "Say it.", "It shows", "lora", 8, 0.5, "float32")
 SPECIAL = ["<image>", "<fake_token_around_image>", "<end_of_utterance>", "<global-img>", "<video>"]
 CHAT = (
-    "{% for message in messages %}User:{% for part in message.content %}"
+    "{% for message in messages %}{{ 'User:' if message.role == 'user' else 'Assistant: ' }}"
+    "{% for part in message.content %}"
     "{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}<end_of_utterance>\n"
     "{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}"
 )
@@ -60,6 +62,52 @@ def save_checkpoint(folder, kind="SmolVLM", tied=False):
     torch.nn.init.constant_(model.model.text_model.norm.weight, 2.5)  # lets LoRA make it sure
     model.save_pretrained(folder)
     return BackboneSettings("vision_tower", "tiny/vlm", str(folder), size=SIZE)
+
+
+def save_other(folder, kind):
+    """Its tower cannot run apart. LLaVA's tokenizer drops a first space, and its head has spare
+    rows. Qwen2-VL keeps a frame's shape, and counts positions in three dimensions.
+    """
+    is_llava, marks = kind == "Llava", ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>"]
+    pieces = SentencePieceBPETokenizer() if is_llava else ByteLevelBPETokenizer()
+    texts = [form.format(n, v) for form in FORMS for n in NOUNS for v in VERBS]
+    special = ["<unk>", *SPECIAL, *marks, "<|video_pad|>"]
+    texts += [string.printable]
+    pieces.train_from_iterator(texts, show_progress=False, special_tokens=special)
+    folder.mkdir(parents=True, exist_ok=True)
+    pieces.save(str(folder / "tokenizer.json"))
+    tokenizer = tf.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end_of_utterance>"
+    )
+    ids = tokenizer.get_vocab()
+    text = {"hidden_size": HIDDEN, "num_hidden_layers": 2, "intermediate_size": 48}
+    text |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.2}
+    text |= {"vocab_size": len(ids) + 5 * is_llava, "bos_token_id": None, "eos_token_id": None}
+    if is_llava:
+        images = tf.CLIPImageProcessor(size={"shortest_edge": SIZE}, crop_size=SIZE)
+        processor = tf.LlavaProcessor(images, tokenizer, 8, "default", CHAT, "<image>", 1)
+        vision = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4}
+        vision |= {"intermediate_size": 48, "patch_size": 8, "image_size": SIZE}
+        config = tf.LlavaConfig(
+            text_config=text, vision_config=vision, image_token_index=ids["<image>"]
+        )
+    else:
+        images = tf.Qwen2VLImageProcessor(patch_size=4, min_pixels=64, max_pixels=1024)
+        chat = CHAT.replace("<image>", "".join(marks))
+        processor = tf.Qwen2VLProcessor(images, tokenizer, tf.Qwen2VLVideoProcessor(), chat)
+        rope = {"rope_type": "default", "mrope_section": [2, 1, 1], "rope_theta": 100.0}
+        vision = {"depth": 1, "embed_dim": 16, "num_heads": 2, "patch_size": 4}
+        config = tf.Qwen2VLConfig(
+            text_config=text | {"rope_parameters": rope},
+            vision_config=vision | {"hidden_size": HIDDEN},
+            vision_start_token_id=ids[marks[0]],
+            image_token_id=ids[marks[1]],
+            video_token_id=ids["<|video_pad|>"],
+        )
+    processor.save_pretrained(folder)
+    torch.manual_seed(0)
+    tf.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    return BackboneSettings("vision_tower", "tiny/other", str(folder), size=40)
 
 
 def build(backbone, **changes):

@@ -1,4 +1,4 @@
-"""A pretrained vision-language model: its language model reads what its vision tower stored."""
+"""A pretrained vision-language model: it reads what its vision tower stored, or else the frames."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,15 +8,17 @@ from posvc.models.vlm.settings import VlmSettings
 from posvc.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from posvc.models.vlm.model import Vlm
+    from posvc.models.interface import CaptionModel
 
 
 def build(
     settings: VlmSettings, widths: Sequence[int], vocabulary_size: int, *, base: Pretrained
-) -> "Vlm":
+) -> "CaptionModel":
+    from posvc.backbones.vision_tower import runs_apart
     from posvc.models.vlm.model import Vlm
+    from posvc.models.vlm.whole import WholeVlm
 
-    return Vlm(settings, widths[0], base)
+    return Vlm(settings, widths[0], base) if runs_apart(base.folder) else WholeVlm(settings, base)
 
 
 def tokenizer(settings: VlmSettings, vocabulary: Vocabulary, *, base: Pretrained) -> Vocabulary:

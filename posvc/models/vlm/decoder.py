@@ -10,10 +10,9 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from posvc.models.vlm.answer import Answer
 from posvc.models.vlm.language import LanguageModel
-from posvc.text.vocabulary import BOS, EOS
-
-EMPTY_PENALTY = 1000.0  # finite, since a search that is out of room must still end
+from posvc.text.vocabulary import BOS
 
 
 class Reader(Protocol):
@@ -21,7 +20,7 @@ class Reader(Protocol):
 
     language: LanguageModel
     begins_word: Tensor
-    wordless: Tensor
+    answer: Answer
 
     def embed(self, tokens: Tensor, cues: Tensor) -> Tensor: ...
 
@@ -45,9 +44,8 @@ class TreeDecoder:
     @torch.no_grad()
     def step(self, previous: Tensor) -> Tensor:
         states = self._read(previous) if self.first is None else self.first
-        log_probs, self.first = self.model.logits(states).log_softmax(-1), None
-        log_probs[..., EOS] -= EMPTY_PENALTY * self.empty
-        return log_probs
+        self.first = None
+        return self.model.answer.log_probs(self.model.logits(states), self.empty)
 
     def select(self, videos: Tensor) -> None:
         self.cache.batch_select_indices(videos)
@@ -63,7 +61,7 @@ class TreeDecoder:
 
     def _read(self, previous: Tensor) -> Tensor:
         self.begun = self.begun + self.model.begins_word[previous]
-        self.empty = self.empty & self.model.wordless[previous]
+        self.empty = self.empty & self.model.answer.wordless[previous]
         cues = self.cues.gather(1, self.begun.clamp(max=self.cues.shape[1] - 1))
         itself = torch.eye(previous.shape[1], dtype=torch.bool, device=previous.device)
         self.sees = torch.cat([self.sees, itself.expand(len(previous), -1, -1)], 2)

@@ -38,7 +38,7 @@ class LanguageModel(nn.Module):
                 r=settings.rank, lora_alpha=settings.rank, target_modules="all-linear"
             )
             inject_adapter_in_model(lora, self.layers)
-        self.dtype = _dtype(settings.precision)
+        self.dtype = frozen_dtype(settings.precision)
         # Not `to`, which would also round the rotary frequencies and what is trained.
         for parameter in self.parameters():
             if not parameter.requires_grad:
@@ -79,7 +79,7 @@ class LanguageModel(nn.Module):
         return stack
 
 
-def _dtype(precision: str) -> torch.dtype:
+def frozen_dtype(precision: str) -> torch.dtype:
     """Never float16, in which gradients would need scaling."""
     reduced = precision == "auto" and not precision_problem("bfloat16")
     return torch.bfloat16 if reduced else torch.float32

@@ -11,15 +11,15 @@ from posvc.errors import PosvcError
 from posvc.models.batch import Captions, Videos, padded
 from posvc.models.family import Pretrained
 from posvc.models.interface import ModelDecoder, SyntaxModel, TagSet, Templates, scheduled_inputs
+from posvc.models.vlm.answer import Answer
 from posvc.models.vlm.decoder import TreeDecoder
 from posvc.models.vlm.language import LanguageModel
 from posvc.models.vlm.layout import NO_CUE, Input, Layout, Tree
 from posvc.models.vlm.planner import END, TagCounts
 from posvc.models.vlm.settings import VlmSettings
 from posvc.models.vlm.tokens import Tokens
-from posvc.text.tagging import words
 from posvc.text.tagsets import COARSE_TAGS
-from posvc.text.vocabulary import EOS, UNK
+from posvc.text.vocabulary import EOS
 
 Template = Sequence[int] | None  # None asks for no syntax
 
@@ -30,8 +30,6 @@ class Vlm(SyntaxModel):
     tags = TagSet(COARSE_TAGS, END, lambda caption: caption.coarse)
     slow_search = True
     begins_word: Tensor  # (W,)
-    wordless: Tensor  # (W,): spaces, punctuation and special tokens
-    ends_sentence: Tensor  # ids
 
     def __init__(self, settings: VlmSettings, width: int, base: Pretrained) -> None:
         super().__init__()
@@ -44,14 +42,9 @@ class Vlm(SyntaxModel):
                 f"have {width:,}. Make them with that checkpoint's own vision tower."
             )
         self._prompts: dict[int, list[int]] = {}  # by the number of frames
-        texts = self.tokens.texts
-        self._begins_word = [text.startswith(" ") for text in texts]
-        ends = [i for i, text in enumerate(texts) if i > UNK and _ends_sentence(text)]
-        self.register_buffer(
-            "wordless", torch.tensor([not words(t) for t in texts]), persistent=False
-        )
+        self.answer = Answer(settings, self.tokens)
+        self._begins_word = [text.startswith(" ") for text in self.tokens.texts]
         self.register_buffer("begins_word", torch.tensor(self._begins_word), persistent=False)
-        self.register_buffer("ends_sentence", torch.tensor(ends).long(), persistent=False)
         if self.takes_syntax:
             self.planner = TagCounts()
             # Each cue starts as the tag's name. Counting along the prompt is much slower to learn.
@@ -112,11 +105,7 @@ class Vlm(SyntaxModel):
 
     def logits(self, states: Tensor) -> Tensor:
         logits = self.language.logits(states)
-        if self.settings.tuning == "none":  # It would write a paragraph: a sentence's end is EOS.
-            ends = logits[..., self.ends_sentence].logsumexp(-1)
-            logits[..., EOS] = logits[..., EOS].logaddexp(ends)
-            logits[..., self.ends_sentence] = -torch.inf
-        return logits
+        return self.answer.one_sentence(logits) if self.settings.tuning == "none" else logits
 
     def _trees(self, videos: Videos) -> list[Tree]:
         counts, texts = videos.lengths[0].tolist(), (self.settings.prompt, self.settings.lead_in)
@@ -153,10 +142,6 @@ class Vlm(SyntaxModel):
 
 def _cues(template: Template) -> list[int]:
     return [NO_CUE] if template is None else [1 + tag for tag in (*template, END)]
-
-
-def _ends_sentence(text: str) -> bool:
-    return not text or any(mark in text for mark in ".!?\n")
 
 
 def _drop_frozen(model: Vlm, weights: dict[str, Tensor], prefix: str, metadata: Any) -> None:

@@ -19,6 +19,8 @@ class VlmSettings(ModelSettings):
     rank: Annotated[int, Interval(ge=1, le=512)]  # of LoRA
     tagged_share: Dropout  # of the training captions, those that have their tags in the prompt
     precision: Literal["auto", "float32"]  # auto: bfloat16 on a machine that has it
+    # Untuned, a sentence ends where its best next token is at most so many times as likely as that.
+    brevity: Annotated[float, Interval(ge=1, le=1e6)] = 1.0
 
     def __post_init__(self) -> None:
         if len(self.prompt) + len(self.lead_in) > 2000:
