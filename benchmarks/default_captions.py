@@ -49,9 +49,7 @@ def main(dataset: str, checkout: str, output: str, step: str = "1") -> None:
     draws = np.random.default_rng(0).integers(len(videos), size=(10_000, len(videos)))
     low, high = np.percentile(ciders[0][draws].mean(1) / ciders[1][draws].mean(1), [2.5, 97.5])
     ratio = ciders[0].mean() / ciders[1].mean()
-    print(
-        f"{len(videos)} clips: {ratio:.2f} times the CIDEr (95% over clips: {low:.2f} to {high:.2f})"
-    )
+    print(f"{len(videos)} clips: {ratio:.2f} times the CIDEr (95%: {low:.2f} to {high:.2f})")
 
 
 if __name__ == "__main__":

@@ -176,6 +176,13 @@ def test_any_words_come_back_and_written_text_becomes_such_words(backbone):
     assert vocabulary.decode(written) == ["a", "dog", "'s", "ball", "red"]
 
 
+def test_a_word_that_training_lacks_is_not_called_a_noun(backbone):
+    _, vocabulary = build(backbone, tuning="none")
+    vocabulary = replace(vocabulary, tag_counts={"talks": {"VERB": 2, "NOUN": 1}})
+    tags = map(vocabulary.usual_tag, ["the", "fluffy", "hamster", "talks", "quickly"])
+    assert list(tags) == ["ART", "ADJ", "NOUN", "VERB", "ADV"]
+
+
 def test_a_template_goes_on_as_most_training_captions_did():
     planner = TagCounts()
     planner.add([[ART, NOUN, VERB]] * 3 + [[ART, ADJ, NOUN, VERB, VERB]] * 2)

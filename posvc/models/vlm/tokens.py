@@ -14,7 +14,9 @@ from posvc.backbones.vision_tower import runs_apart
 from posvc.backbones.vision_tower_network import load_processor
 from posvc.errors import PosvcError
 from posvc.models.family import Pretrained
+from posvc.text import textblob_tagger
 from posvc.text.tagging import words
+from posvc.text.tagsets import coarse_tag
 from posvc.text.vocabulary import EOS, PAD, Vocabulary
 
 IMAGE = PAD  # in a prompt, the place of one of the tower's tokens
@@ -128,3 +130,10 @@ class SubWords(Vocabulary):
     def decode(self, ids: Iterable[int]) -> list[str]:
         parts = self.tokens.decode(takewhile(lambda i: i != EOS, ids)).split()
         return [w for part in parts for w in ([part] if _CLITIC.fullmatch(part) else words(part))]
+
+    def usual_tag(self, word: str) -> str:
+        """A word that training lacks is looked up in TextBlob's lexicon."""
+        if word in self.tag_counts:
+            return super().usual_tag(word)
+        (((penn, _),),) = textblob_tagger.tag([[word]])
+        return coarse_tag(penn)
