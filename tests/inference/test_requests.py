@@ -121,7 +121,7 @@ def test_subtitles_hold_the_timed_captions(command, film, tmp_path, suffix):
     path.write_text(command(film, "--format", suffix, "--start", 1))
     with av.open(str(path)) as file:
         cues = [(p.pts / 1000, bytes(p).decode()) for p in file.demux() if p.size]
-    assert cues == [(line["start"], line["caption"]) for line in lines]
+    assert cues == [(line["start"], line["caption"].capitalize() + ".") for line in lines]
 
 
 def test_the_columns_and_keys_of_a_line(command, film):

@@ -140,7 +140,7 @@ def test_an_exported_ensemble_captions_without_the_checkpoint(toy, trained, back
     best = captioner.captions(FRAMES, n_best=3, fps=2)
     assert len({each.caption for each in best}) == 3
     assert best[0].score > best[1].score > best[2].score
-    assert "zebra" in captioner.caption(FRAMES, include="zebra", fps=2).caption.split()
+    assert "zebra's" in captioner.caption(FRAMES, include="zebra's", fps=2).caption.split()
 
 
 def test_weights_that_lack_a_trained_part_are_refused(trained, tmp_path):

@@ -30,9 +30,10 @@ class Tokens:
 
     def __init__(self, base: Pretrained) -> None:
         self._processor = processor = load_processor(base.backbone, base.folder)
-        self._tokenizer: Any = getattr(processor, "tokenizer", None)
-        if not (hasattr(self._tokenizer, "backend_tokenizer") and processor.chat_template):
+        tokenizer = getattr(processor, "tokenizer", None)
+        if not (hasattr(tokenizer, "backend_tokenizer") and processor.chat_template):
             raise _incomplete(base, "a chat template, or a tokenizer.json")
+        self._tokenizer = processor.tokenizer
         self.size = len(self._tokenizer)
         markers = [self.size] * 4
         if runs_apart(base.folder):
