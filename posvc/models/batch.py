@@ -18,6 +18,7 @@ class Videos:
 
     streams: tuple[Tensor, ...]
     lengths: tuple[Tensor, ...]  # per stream (V,): the size of axis 1 before padding
+    original: "Videos | None" = None  # if these are its features after dropout
 
     @classmethod
     def of(cls, clips: Sequence[Sequence[np.ndarray]]) -> Self:

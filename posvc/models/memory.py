@@ -61,6 +61,17 @@ class ClipMemory(nn.Module):
         captions = (tuple(islice(words, length)) for length in self.lengths.tolist())
         return [list(islice(captions, count)) for count in self.counts.tolist()]
 
+    @cached_property
+    def keys(self) -> Tensor:
+        """(C, all channels), as `queries` gives them."""
+        if not len(self.vectors):
+            raise PosvcError("The model holds no training clip with a caption. Train it again.")
+        return self._unit(self.vectors)
+
+    def queries(self, videos: Videos) -> Tensor:
+        """(V, all channels), of length 1. No dropout hides from a clip that it is in memory."""
+        return self._unit(mean_vectors(videos.original or videos))
+
     def nearest(
         self, videos: Videos, count: int, temperature: float, others_only: bool = False
     ) -> tuple[Tensor, Tensor]:
@@ -68,13 +79,10 @@ class ClipMemory(nn.Module):
 
         With `others_only`, a training clip does not find itself, and so is as a new video is.
         """
-        if not len(self.vectors):
-            raise PosvcError("The model holds no training clip with a caption. Train it again.")
-        centre, keys = (part.to(self.vectors.device) for part in self._index)
-        cosines = self._unit(mean_vectors(videos) - centre) @ keys.T
+        cosines = self.queries(videos) @ self.keys.to(self.vectors).T
         if others_only:
             cosines = cosines.masked_fill(cosines > SAME_CLIP, -1e4)
-        best, clips = cosines.topk(min(count, len(keys)))
+        best, clips = cosines.topk(min(count, len(self.keys)))
         return clips, (best / temperature).softmax(-1)
 
     def lent(self, clips: Tensor, weights: Tensor) -> Lent:
@@ -89,13 +97,13 @@ class ClipMemory(nn.Module):
         return CiderD(dict(enumerate(self.captions)))
 
     @cached_property
-    def _index(self) -> tuple[Tensor, Tensor]:
-        centre = self.vectors.mean(0)
-        return centre, self._unit(self.vectors - centre)
+    def _centre(self) -> Tensor:
+        return self.vectors.mean(0)
 
     def _unit(self, vectors: Tensor) -> Tensor:
         """Streams count alike, whatever their scale."""
-        return normalize(torch.cat(list(map(normalize, vectors.split(self.widths, 1))), 1))
+        streams = (vectors - self._centre.to(vectors)).split(self.widths, 1)
+        return normalize(torch.cat(list(map(normalize, streams)), 1))
 
 
 def mean_vectors(videos: Videos) -> Tensor:
@@ -108,8 +116,9 @@ def _make_room(memory: ClipMemory, weights: dict[str, Tensor], prefix: str, *_: 
     for name, held in memory.state_dict().items():
         if len(given := weights.get(prefix + name, held)) != len(held):
             setattr(memory, name, held.new_zeros(len(given), *held.shape[1:]))
-    for cached in "captions", "_cider", "_index":
-        vars(memory).pop(cached, None)
+    for name in list(vars(memory)):
+        if isinstance(getattr(type(memory), name, None), cached_property):
+            delattr(memory, name)
 
 
 def _check(memory: ClipMemory, _: Any) -> None:

@@ -171,7 +171,8 @@ class SelfCritical(Objective):
     def _thinned(self, videos: Videos) -> Videos:
         """Dropout outside the model, so that sampling and scoring see the same mask."""
         rate = self.settings.feature_dropout
-        return replace(videos, streams=tuple(dropout(stream, rate) for stream in videos.streams))
+        streams = tuple(dropout(stream, rate) for stream in videos.streams)
+        return replace(videos, streams=streams, original=videos)
 
     def _baseline(self, videos: Videos, clips: Sequence[str], rewards: np.ndarray) -> np.ndarray:
         if self.settings.baseline == "samples":
