@@ -11,7 +11,7 @@ from posvc.models.batch import Videos, padded
 from posvc.models.interface import Decoder, SyntaxModel, Tensors
 from posvc.search.beam import best_captions
 from posvc.text.tagsets import COARSE_END, COARSE_TAGS
-from posvc.text.vocabulary import EOS, UNK, Vocabulary
+from posvc.text.vocabulary import EOS, UNK
 
 END = COARSE_TAGS.index(COARSE_END)
 FIRST_TAG = UNK + 1  # search sees the tags as words: they follow the markers, and END is EOS
@@ -46,18 +46,6 @@ def likely_templates(
         [[word - FIRST_TAG for word in words] for words in found]
         for found in best_captions(replace(decoder, advance=advance), count, max_tags, count)
     ]
-
-
-def tag_shares(vocabulary: Vocabulary) -> Tensor:
-    """(tags, W): the share of each word's uses in training that fell under each tag."""
-    counts = [[0] * len(vocabulary) for _ in COARSE_TAGS]
-    rows = dict(zip(COARSE_TAGS, counts, strict=True))
-    for index, word in enumerate(vocabulary.words):
-        for tag, count in vocabulary.tag_counts.get(word, {}).items():
-            rows[tag][index] = count
-    counts[END][EOS] = 1
-    table = torch.tensor(counts)
-    return table / table.sum(0).clamp(min=1)
 
 
 class StrictDecoder:

@@ -12,9 +12,10 @@ from torch import Tensor
 from posvc.errors import PosvcError
 from posvc.inference.consensus import Poll, drawn_poll, word_rarity
 from posvc.inference.request import Request
-from posvc.inference.templates import StrictDecoder, likely_templates, tag_shares
+from posvc.inference.templates import StrictDecoder, likely_templates
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel, Decoder, SyntaxModel
+from posvc.models.tag_shares import tag_shares
 from posvc.search.beam import Found, scored_captions
 from posvc.search.ensemble import together
 from posvc.search.including import Required, captions_including

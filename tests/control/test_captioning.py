@@ -6,10 +6,11 @@ import torch
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_videos, trace_caption
 from posvc.inference.request import parse_request
-from posvc.inference.templates import likely_templates, tag_shares
+from posvc.inference.templates import likely_templates
 from posvc.models.batch import Captions
 from posvc.models.folder.trained import load_model
 from posvc.models.gfn.pos import END
+from posvc.models.tag_shares import tag_shares
 from posvc.settings.search import SearchSettings
 from posvc.text.tagged import TaggedCaption
 from posvc.text.tagsets import COARSE_TAGS
