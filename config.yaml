@@ -71,6 +71,19 @@ dataset_defaults:
     dropout: 0.5
     feature_dropout: 0.0
   retrieval: {type: retrieval, neighbours: 16, temperature: 0.1} # see docs/baselines.md
+  transformer:
+    type: transformer
+    layers: 2
+    heads: 4
+    hidden_size: 256
+    embedding_size: 128
+    dropout: 0.1
+    feature_dropout: 0.5
+    asked_share: 0.35 # of the training captions, those that are learnt with their own tags
+    neighbours: 16
+    temperature: 0.1
+    ridge: 1.5
+    lent_weight: 1.0 # in consensus, of the neighbours' captions against the model's samples
   vlm: # its checkpoint is the backbone that its experiment names; see docs/vlm.md
     type: vlm
     frames: 2
@@ -82,6 +95,37 @@ dataset_defaults:
     tagged_share: 0.2 # of the training captions, those with their tags in the prompt
     precision: auto # bfloat16 where the machine has it; or float32
   training:
+    transformer:
+      pos: &transformer_pos
+        optimizer: adam
+        learning_rate: 1.0e-2
+        decay: linear
+        batch_size: 128
+        captions_per_video: 10
+        epoch_captions: 10
+        max_epochs: 2
+        patience: 12
+      xe: &transformer_xe
+        <<: *transformer_pos
+        learning_rate: 2.0e-3
+        warm_up: 0.4
+        weight_decay: 0.1
+        batches: random
+        captions_per_video: 2
+        agreement: 0.5
+        max_epochs: 6
+        average_last: 0.25
+      scst:
+        <<: *transformer_xe
+        learning_rate: 1.0e-4
+        warm_up: 0.1
+        baseline: samples
+        temperature: 0.8
+        feature_dropout: 0.5
+        batch_size: 160
+        captions_per_video: 5
+        max_epochs: 1
+        average_last: 0.5
     vlm:
       xe: &vlm_xe
         optimizer: adam
@@ -340,6 +384,8 @@ experiment_definitions:
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}
   retrieval: {model: retrieval, streams: [content]} # trains nothing
+  transformer: {model: transformer, streams: [content], search: {method: consensus}}
+  transformer-rl: {like: transformer, scst: true}
 
   vlm: {model: vlm, streams: [smolvlm2], defaults: {search: {beam: 3}}} # pretrained, and fine-tuned here
   vlm-zero-shot: {like: vlm, architecture: {tuning: none}}

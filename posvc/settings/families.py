@@ -20,6 +20,7 @@ BUILT_IN = {
     "sa-lstm": "posvc.models.sa_lstm",
     "vlm": "posvc.models.vlm",
     "retrieval": "posvc.models.retrieval",
+    "transformer": "posvc.models.transformer",
 }
 
 Reads = Literal["sequence", "map"]

@@ -17,7 +17,7 @@ from posvc.models.batch import Captions
 from posvc.models.family import Family, ModelSettings, load_family
 from posvc.models.features import FeatureStreams
 from posvc.models.folder.trained import read_weights
-from posvc.models.interface import SyntaxModel
+from posvc.models.interface import SyntaxModel, TrainingClips
 from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.search import SearchSettings
@@ -28,12 +28,13 @@ from posvc.training.checkpoint import Checkpoint
 from posvc.training.examples import Examples, captions_of
 from posvc.training.loop import Trainer
 from tests.models.example import example_config
-from tests.training.toy import ASGN, GFN, SA_LSTM, Killed, kill_at, make_toy, scores_of
+from tests.training.toy import ASGN, GFN, SA_LSTM, TRANSFORMER, Killed, kill_at, make_toy, scores_of
 
 TINY = {
     "gfn": asdict(GFN),
     "asgn": asdict(ASGN),
     "sa-lstm": asdict(SA_LSTM),
+    "transformer": asdict(TRANSFORMER),
     "mean-pool": {"hidden_size": 24, "dropout": 0.1},
 }
 CLIPS = ["cat-eating-0", "dog-running-1"]  # of 2 and 3 steps
@@ -83,10 +84,13 @@ def parts(case, toy):
     torch.manual_seed(0)
     vocabulary = Vocabulary.load(toy.folder / "vocabulary.json")
     model = case.family.build(case.settings, (6, 9), len(vocabulary)).eval()
-    tagged = read_tagged(toy.tagged)
+    tagged, features = read_tagged(toy.tagged), FeatureStreams(toy.features, case.family.reads)
+    model.study(
+        TrainingClips(iter([features.videos([*tagged])]), [*tagged.values()], vocabulary, [])
+    )
     examples = Examples.encode({clip: tagged[clip] for clip in CLIPS}, vocabulary, model, 8)
     (groups,) = examples.in_order(100)
-    return model, FeatureStreams(toy.features, case.family.reads), captions_of(groups)
+    return model, features, captions_of(groups)
 
 
 @pytest.fixture(scope="module")

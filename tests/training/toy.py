@@ -15,6 +15,7 @@ from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.family import load_family
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.sa_lstm import SaLstmSettings
+from posvc.models.transformer.settings import TransformerSettings
 from posvc.settings.families import BUILT_IN
 from posvc.settings.training import TrainingSettings
 from posvc.store.features import write_feature_set
@@ -47,6 +48,7 @@ GFN = GfnSettings(
     guidance="predicted",
 )
 SA_LSTM = SaLstmSettings("sa-lstm", 12, 24, 8, 0.1, 0.1)
+TRANSFORMER = TransformerSettings("transformer", 2, 2, 16, 12, 0.1, 0.1, 0.5, 3, 0.1, 1.0, 1.0)
 MODELS = {"asgn": ASGN, "gfn": GFN}
 TRAINING = TrainingSettings("adam", 0.02, 30, 3, max_epochs=2, patience=100)
 
