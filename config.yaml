@@ -384,7 +384,7 @@ experiment_definitions:
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}
   retrieval: {model: retrieval, streams: [content]} # trains nothing
-  transformer: {model: transformer, streams: [content], search: {method: consensus}}
+  transformer: {model: transformer, streams: [content], defaults: {search: {method: consensus}}}
   transformer-rl: {like: transformer, scst: true}
 
   vlm: {model: vlm, streams: [smolvlm2], defaults: {search: {beam: 3}}} # pretrained, and fine-tuned here

@@ -20,6 +20,13 @@ datasets:
     preset: modern
     experiments: [gfn, gfn-rl]
     tables: []
+  msvd-vgg19-control: # with a tagger that reads context; select it with --config dataset=...
+    <<: *light
+    seeds: 1
+    text: {tagger: {type: spacy}, min_count: 3, max_words: 16}
+    judge: {type: spacy}
+    training: {gfn: {xe: {max_epochs: 4, warm_up: 0.4, average_last: 0.3}}}
+    tables: [control]
 
 backbones:
   vgg19: {type: features, path: data/msvd-vgg19/features.h5}

@@ -67,6 +67,8 @@ def caption_videos(
         )
     if request.diverse:
         return writer.diverse(request.tags, request.diverse)
+    if not (n_best or include):
+        return [[caption] for caption in writer.answers(request)]
     templates = None if request == UNASKED else writer.templates(request)
     return writer.best(n_best or 1, templates, request.strict, include)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ import torch
 from posvc.datasets.clips import Split
 from posvc.datasets.corpus import read_corpus
 from posvc.files import digest
+from posvc.inference.consensus import Poll
 from posvc.inference.control_results import (
     ControlResults,
     ControlRow,
@@ -73,11 +74,13 @@ class Trial:
     search: SearchSettings
     judge: Tagger
     references: Mapping[str, Sequence[Words]]
+    polls: dict[str, Poll] = field(default_factory=dict)  # drawn once, for all requests
 
     def results(self, split: Split) -> ControlResults:
         answers = self._ask(list(self.references), self._standard_answers)
         unasked, scorer = answers.pop(NO_REQUEST), Scorer(self.judge, self.references)
-        rows, shown = self.reference_rows(), [scorer.edited("", unasked, unasked)]
+        rows = self.reference_rows(dict(zip(self.references, unasked, strict=True)))
+        shown = [scorer.edited("", unasked, unasked)]
         for (name, kind, strict), captions in answers.items():
             if kind == "edit":
                 rows.append(scorer.edit_row(name, strict, unasked, captions))
@@ -92,7 +95,7 @@ class Trial:
         judge = self.judge.name + ("" if self.judge.reads_context else ", which reads no context")
         return ControlResults(judge, split, len(unasked), scorer.cider(unasked), (*rows,), edited)
 
-    def reference_rows(self) -> list[ControlRow]:
+    def reference_rows(self, unasked: Mapping[str, Sentence]) -> list[ControlRow]:
         """Ask for the tags of a clip's reference, and score against the clip's other references."""
         turns = defaultdict(list)
         for turn in range(1 if self._slow else HELD_OUT):
@@ -105,6 +108,8 @@ class Trial:
             scorer = Scorer(self.judge, others)
             for asked, captions in answers.items():
                 turns[asked].append(scorer.row(*asked, captions))
+            alike = Asked("no request, against the same references", "reference")
+            turns[alike].append(scorer.plain_row(*alike, [unasked[clip] for clip in chosen]))
             itself = Asked("the held-out reference itself", "left out")
             written = [Sentence(found.words, found.coarse, False) for found in judged]
             turns[itself].append(scorer.plain_row(*itself, written))
@@ -116,10 +121,13 @@ class Trial:
     ) -> dict[Asked, list[Sentence]]:
         """Leaves out a request that could not be put to every clip."""
         answers: dict[Asked, list[Sentence]] = defaultdict(list)
-        for batch, videos in self.features.batches(clips, self.trained.device):
-            writer = Writer([self.trained.model], self.trained.vocabulary, videos, self.search)
+        trained = self.trained
+        for batch, videos in self.features.batches(clips, trained.device):
+            polls = [self.polls[clip] for clip in batch if clip in self.polls]
+            writer = Writer([trained.model], trained.vocabulary, videos, self.search, polls)
             for asked, captions in answer(writer, batch):
                 answers[asked] += captions
+            self.polls.update(zip(batch, writer.polls, strict=False))
         return {asked: each for asked, each in answers.items() if len(each) == len(clips)}
 
     def _standard_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
@@ -128,8 +136,11 @@ class Trial:
         if self._common:
             yield from self._dealt_answers(writer, clips) if self._slow else _common_answers(writer)
         for name, edit in EDITS.items():
-            wanted = writer.complete([edit(caption.pos).prefix for caption in writer.unasked])
-            yield from self._following(writer, name, "edit", wanted)
+            prefixes = [edit(caption.pos).prefix for caption in writer.unasked]
+            edited = writer.edited(writer.unasked, prefixes, False)
+            yield Asked(name, "edit"), edited
+            if not self._slow and writer.has_words_for([caption.pos for caption in edited]):
+                yield Asked(name, "edit", True), writer.edited(writer.unasked, prefixes, True)
 
     def _dealt_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
         wanted = [self._common[int(digest(clip), 16) % len(self._common)] for clip in clips]
@@ -175,16 +186,15 @@ def held_out(
 
 def _common_answers(writer: Writer) -> Answers:
     """The commonest templates, and the choice among them that only obeying models make unasked."""
-    followed = {
-        tags: writer.following([tags] * len(writer.videos), True)
-        for tags in writer.common
-        if writer.has_words_for([tags])
-    }
-    for strict, drafts in (False, writer.common), (True, followed):
+    everyone = {tags: [tags] * len(writer.videos) for tags in writer.common}
+    usable = [tags for tags in everyone if writer.has_words_for([tags])]
+    bound = {tags: writer.likeliest_under(everyone[tags], True) for tags in usable}
+    for strict, drafts in (False, writer.common), (True, bound):
         name = f"no request, best of {len(drafts) + 1} searches"
         yield Asked(name, "unasked", strict), writer.likeliest([writer.free, *drafts.values()])
         for tags, captions in drafts.items():
-            yield Asked(" ".join(tags), "template", strict), captions
+            answer = writer.following(everyone[tags], strict) if writer.rewords else captions
+            yield Asked(" ".join(tags), "template", strict), answer
 
 
 def _template_summaries(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -46,6 +47,16 @@ def likely_templates(
         [[word - FIRST_TAG for word in words] for words in found]
         for found in best_captions(replace(decoder, advance=advance), count, max_tags, count)
     ]
+
+
+def path_scores(
+    decoder: Decoder, paths: Sequence[Sequence[int]], first: int, last: int
+) -> list[float]:
+    """The log-probability of one path for each video, of words or tags, between two markers."""
+    tokens = padded([[first, *path, last] for path in paths], last).to(decoder.start.device)
+    pairs = pairwise(tokens.split(1, 1))
+    steps = torch.cat([decoder.step(this)[:, 0].gather(1, then) for this, then in pairs], 1)
+    return [sum(row[: len(path) + 1]) for row, path in zip(steps.tolist(), paths, strict=True)]
 
 
 class StrictDecoder:

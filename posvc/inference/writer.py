@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import torch
@@ -12,9 +12,10 @@ from torch import Tensor
 from posvc.errors import PosvcError
 from posvc.inference.consensus import Poll, drawn_poll, word_rarity
 from posvc.inference.request import Request
+from posvc.inference.rewording import Reworder
 from posvc.inference.templates import StrictDecoder, likely_templates
 from posvc.models.batch import Captions, Videos
-from posvc.models.interface import CaptionModel, Decoder, SyntaxModel
+from posvc.models.interface import CaptionModel, Decoder, SyntaxModel, Templates
 from posvc.models.tag_shares import tag_shares
 from posvc.search.beam import Found, scored_captions
 from posvc.search.ensemble import together
@@ -54,6 +55,7 @@ class Writer:
     vocabulary: Vocabulary
     videos: Videos
     search: SearchSettings
+    polls: list[Poll] = field(default_factory=list)  # one for each video, once they are drawn
 
     @cached_property
     def unasked(self) -> list[Sentence]:
@@ -76,17 +78,30 @@ class Writer:
     def common(self) -> dict[Tags, list[Sentence]]:
         """Under each of the commonest training templates."""
         templates = commonest_templates(self.vocabulary, self.search.max_words)
-        return {tags: self.following([tags] * len(self.videos), False) for tags in templates}
+        return {tags: self.likeliest_under([tags] * len(self.videos), False) for tags in templates}
 
     def likeliest(self, drafts: Sequence[Sequence[Sentence]]) -> list[Sentence]:
         """Each draft has a caption for each video."""
         best = torch.stack([self._mean_log_prob(draft) for draft in drafts]).argmax(0)
         return [drafts[draft][video] for video, draft in enumerate(best.tolist())]
 
+    def answers(self, request: Request) -> list[Sentence]:
+        """To a request for one caption."""
+        if not (self.rewords and (request.edits or request.tags) and not request.whole):
+            return self.following(self.templates(request), request.strict)
+        if request.tags:
+            return self.edited(self.unasked, [request.tags] * len(self.videos), request.strict)
+        captions = self.unasked
+        for edit in request.edits:
+            captions = self.edited(captions, [edit.prefix(c.pos) for c in captions], request.strict)
+        return captions
+
     def templates(self, request: Request) -> list[Tags]:
         """Each video's whole template."""
         if request.whole:
             return [request.tags] * len(self.videos)
+        if self.rewords and (request.edits or request.tags):
+            return [caption.pos for caption in self.answers(request)]
         if request.tags:
             return self.complete([request.tags] * len(self.videos))
         controllable(self.models[0])
@@ -101,7 +116,27 @@ class Writer:
         return [_names(planner, plan[: self.search.max_words]) for plan in plans]
 
     def following(self, templates: Sequence[Tags], strict: bool) -> list[Sentence]:
-        return [caption for (caption,) in self.best(1, templates, strict)]
+        if not self.rewords:
+            return self.likeliest_under(templates, strict)
+        found = self._reworders[strict].following([*map(tag_ids, templates)], self._polled())
+        return [caption for (caption,) in self._sentences([[each] for each in found], templates)]
+
+    def edited(
+        self, captions: Sequence[Sentence], prefixes: Sequence[Tags], strict: bool
+    ) -> list[Sentence]:
+        """Each caption anew, in a template that begins with its prefix."""
+        if not self.rewords:
+            return self.following(self.complete(prefixes), strict)
+        planner = controllable(self.models[0])
+        plans, found = self._reworders[strict].edited(
+            planner,
+            self.videos,
+            [tuple(self.vocabulary.encode(caption.words)) for caption in captions],
+            [tag_ids(caption.pos) for caption in captions],
+            [tag_ids(prefix) for prefix in prefixes],
+        )
+        templates = [_names(planner, plan) for plan in plans]
+        return [caption for (caption,) in self._sentences([[each] for each in found], templates)]
 
     def best(
         self,
@@ -111,7 +146,8 @@ class Writer:
         include: Sequence[Sequence[str]] = (),
     ) -> list[list[Sentence]]:
         """By beam search, up to `count` different captions of each video, the likeliest first."""
-        decoder = self._guided(templates, strict) if templates else self._decoder(self.videos)
+        tags = [tag_ids(template) for template in templates or ()]
+        decoder = self._guided(strict, tags) if tags else self._decoder(self.videos)
         width, limit = self.search.beam, self.search.max_words
         spare = count if count == 1 else 2 * count  # since sub-words spell a text in many ways
         if include:
@@ -135,7 +171,7 @@ class Writer:
         kept: list[dict[str, Sentence]] = [{} for _ in ranked]
         for rank in range(tried):
             templates = [_names(planner, found[rank % len(found)]) for found in ranked]
-            for captions, caption in zip(kept, self.following(templates, True), strict=True):
+            for captions, caption in zip(kept, self.likeliest_under(templates, True), strict=True):
                 captions.setdefault(caption.text, caption)
             if min(map(len, kept)) == count:
                 break
@@ -148,20 +184,35 @@ class Writer:
     def _decoder(self, videos: Videos) -> Decoder:
         return together([model.decoder(videos) for model in self.models])
 
-    def _guided(self, templates: Sequence[Tags], strict: bool) -> Decoder:
-        tags = [tag_ids(template) for template in templates]
+    def likeliest_under(self, templates: Sequence[Tags], strict: bool) -> list[Sentence]:
+        return [caption for (caption,) in self.best(1, templates, strict)]
+
+    @property
+    def rewords(self) -> bool:
+        """That takes models that obey, and ids that are whole words with tags of their own."""
+        return all(map(_obeys, self.models)) and type(self.vocabulary) is Vocabulary
+
+    @cached_property
+    def _reworders(self) -> dict[bool, Reworder]:
+        rest = self.vocabulary, self._shares, self.search
+        return {strict: Reworder(partial(self._guided, strict), *rest) for strict in (False, True)}
+
+    def _guided(self, strict: bool, tags: Templates) -> Decoder:
         decoder = together([controllable(each).decoder(self.videos, tags) for each in self.models])
         return StrictDecoder(decoder, self._shares, tags) if strict else decoder
 
-    @cached_property
-    def polls(self) -> list[Poll]:
+    def _polled(self) -> list[Poll]:
         """A video at a time, since a batch rounds differently, and that could change a draw."""
-        words, search, lend = self.vocabulary, self.search, self.models[0].lent
-        rarity, videos = word_rarity(words), map(self.videos.alone, range(len(self.videos)))
-        return [drawn_poll(self._decoder(v), lend(v), words, rarity, search) for v in videos]
+        if not self.polls:
+            rest = self.vocabulary, word_rarity(self.vocabulary), self.search
+            for video in map(self.videos.alone, range(len(self.videos))):
+                self.polls.append(
+                    drawn_poll(self._decoder(video), self.models[0].lent(video), *rest)
+                )
+        return self.polls
 
     def _consensus(self) -> list[list[Found]]:
-        ids = [list(poll.best(poll.samples)) for poll in self.polls]
+        ids = [list(poll.best(poll.samples)) for poll in self._polled()]
         return [[Found(*pair)] for pair in zip(ids, self._scores(ids), strict=True)]
 
     def _sentences(

@@ -135,6 +135,12 @@ def test_the_evaluation_tells_an_obedient_model_from_the_papers(toy, measure):
     itself = rows["control", False, "the held-out reference itself"]
     assert itself.cider == pytest.approx(sum(scores) / 5)
 
+    said = {c: [" ".join(each[0].words)] for c, each in found["control"].edited.items()}
+    turns = (held_out(references, turn, 8)[1] for turn in range(5))
+    truths = [{c: list(map(" ".join, each)) for c, each in others.items()} for others in turns]
+    alike = rows["control", False, "no request, against the same references"]
+    assert alike.cider == pytest.approx(sum(Cider().compute_score(t, said)[0] for t in truths) / 5)
+
 
 def test_a_model_with_slow_searches_gets_six(measure, monkeypatch):
     monkeypatch.setattr(Gfn, "slow_search", True)

@@ -14,7 +14,7 @@ PACKAGE = Path(posvc.__file__).parent
 
 def mentions(source, family):
     """The identifiers and strings that hold its name, but for the list of families."""
-    name = f"(?i:{family.replace('-', '[-_ ]?')})"
+    name = f"(?i:{family.replace('-', '[-_ ]?')}(?!s))"  # transformers is a library
     waiting = [ast.parse(source)] if re.search(name, source) else []
     while waiting:
         match node := waiting.pop():

@@ -28,8 +28,8 @@ NOTES: dict[RowKind, str] = {
     "unasked": "With no request, each model captions as it always does. To compare at equal "
     "search, each also writes freely in 1 search, and keeps the likeliest of that caption and "
     "one under each of the commonest templates.",
-    "reference": "A held-out reference gives its tags as the template. The caption and that "
-    "reference itself are both scored against the clip's other references, less any copy of it.",
+    "reference": "A held-out reference gives its tags as the template. The caption, the unasked "
+    "one and that reference are scored against the clip's other references, less its copies.",
     "edit": "Edit in place is the per cent of captions with the edit's tags at the edited "
     "positions. Words kept is the per cent of the unasked caption's nouns, main verbs and "
     "adjectives that those captions still have, in any inflection.",
