@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from posvc.datasets.clips import Clip
-from posvc.settings.families import BUILT_IN, import_family
 from posvc.settings.load import Study
 
 FEW_CLIPS = 200  # 53 clips of MSVD teach next to nothing, and 650 of MSR-VTT teach a model to see
@@ -24,11 +23,10 @@ def few_clips_warning(study: Study, clips: Iterable[Clip]) -> str | None:
     count = sum(clip.split == "train" for clip in clips)
     if count >= FEW_CLIPS or not names or study.settings.format == "demo":
         return None
-    pretrained = [name for name, code in BUILT_IN.items() if import_family(code).pretrained_with]
     return (
         f"{study.name} has {count:,} training clips, and {_listed(names)} would learn from nothing "
         f"else. With fewer than {FEW_CLIPS}, expect captions that ignore the video. {CURE}, "
-        f"or use a pretrained model: {', '.join(pretrained)}."
+        "or fine-tune a pretrained model with 'tables: few-clips'."
     )
 
 
