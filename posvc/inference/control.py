@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from posvc.inference.control_results import (
 )
 from posvc.inference.control_scores import Scorer, distinct_share, mean_row
 from posvc.inference.edits import EDITS
+from posvc.inference.templates import NoWordForTag
 from posvc.inference.writer import Sentence, Tags, Writer, commonest_templates
 from posvc.models.features import FeatureStreams
 from posvc.models.folder.trained import TrainedModel, load_models
@@ -137,26 +139,26 @@ class Trial:
             yield from self._dealt_answers(writer, clips) if self._slow else _common_answers(writer)
         for name, edit in EDITS.items():
             prefixes = [edit(caption.pos).prefix for caption in writer.unasked]
-            edited = writer.edited(writer.unasked, prefixes, False)
-            yield Asked(name, "edit"), edited
-            if not self._slow and writer.has_words_for([caption.pos for caption in edited]):
-                yield Asked(name, "edit", True), writer.edited(writer.unasked, prefixes, True)
+            yield from self._answers(name, "edit", partial(writer.edited, writer.unasked, prefixes))
 
     def _dealt_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
         wanted = [self._common[int(digest(clip), 16) % len(self._common)] for clip in clips]
         name = f"one of the {len(self._common)} commonest templates"
-        return self._following(writer, name, "templates", wanted)
+        return self._answers(name, "templates", partial(writer.following, wanted))
 
     def _reference_answers(
         self, templates: Mapping[str, Tags], writer: Writer, clips: Sequence[str]
     ) -> Answers:
         wanted = [templates[clip] for clip in clips]
-        return self._following(writer, "a held-out reference's template", "reference", wanted)
+        name = "a held-out reference's template"
+        return self._answers(name, "reference", partial(writer.following, wanted))
 
-    def _following(self, writer: Writer, name: str, kind: RowKind, wanted: list[Tags]) -> Answers:
-        yield Asked(name, kind), writer.following(wanted, False)
-        if not self._slow and writer.has_words_for(wanted):
-            yield Asked(name, kind, True), writer.following(wanted, True)
+    def _answers(
+        self, name: str, kind: RowKind, write: Callable[[bool], list[Sentence]]
+    ) -> Answers:
+        for strict in (False,) if self._slow else (False, True):
+            with suppress(NoWordForTag):
+                yield Asked(name, kind, strict), write(strict)
 
     @cached_property
     def _common(self) -> list[Tags]:

@@ -48,9 +48,11 @@ def untrained_experiment(
         )
     experiment = default_experiment(load_config({}))
     asked: dict[str, object] = {} if frames is None else {"frames": frames}
-    # The usual brevity would cut short what another prompt asks for.
-    asked |= {} if prompt is None else {"prompt": prompt, "brevity": 1}
-    model, (features,) = changed(experiment.model, asked, "option"), experiment.features
+    asked |= {} if prompt is None else {"prompt": prompt}
+    (features,) = experiment.features
+    if prompt is not None or any(name != features.backbone.model for name in models):
+        asked["brevity"] = 1  # The usual one suits only the usual checkpoint and prompt.
+    model = changed(experiment.model, asked, "option")
     assert features.frames
     steps = model.own_steps() or features.steps
     features = replace(features, steps=steps, frames=replace(features.frames, count=steps))

@@ -59,6 +59,17 @@ def path_scores(
     return [sum(row[: len(path) + 1]) for row, path in zip(steps.tolist(), paths, strict=True)]
 
 
+class NoWordForTag(PosvcError):
+    pass
+
+
+def no_word_for(tag: int) -> NoWordForTag:
+    return NoWordForTag(
+        f"This model knows no word with the tag {COARSE_TAGS[tag]}, which a strict search needs. "
+        "Ask for other tags."
+    )
+
+
 class StrictDecoder:
     """Weights each word's probability by the word's share under its position's tag.
 
@@ -71,10 +82,7 @@ class StrictDecoder:
     ) -> None:
         for tag in sorted({tag for template in templates for tag in template}):
             if not shares[tag].any():
-                raise PosvcError(
-                    f"This model knows no word with the tag {COARSE_TAGS[tag]}. "
-                    "Ask for other tags, or leave strict decoding off."
-                )
+                raise no_word_for(tag)
         self.decoder, self.start = decoder, decoder.start
         self.log_shares = shares.log().to(self.start.device)
         ended = [[*template, END] for template in templates]

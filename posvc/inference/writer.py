@@ -13,7 +13,8 @@ from posvc.errors import PosvcError
 from posvc.inference.consensus import Poll, drawn_poll, word_rarity
 from posvc.inference.request import Request
 from posvc.inference.rewording import Reworder
-from posvc.inference.templates import StrictDecoder, likely_templates
+from posvc.inference.spelling import MOST_IDS, Spelling, SpeltDecoder, spellings
+from posvc.inference.templates import END, StrictDecoder, likely_templates
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel, Decoder, SyntaxModel, Templates
 from posvc.models.tag_shares import tag_shares
@@ -31,7 +32,7 @@ COMMON_TEMPLATES = 10
 SPARE_TEMPLATES = 5  # for diverse captions, since two templates can lead to the same words
 NO_ROOM = (
     "No caption has room for the words to include. "
-    "Include fewer, or with --strict, ask for tags that they were seen under."
+    "Include fewer, or for a strict search, ask for tags that they were seen under."
 )
 
 
@@ -149,6 +150,7 @@ class Writer:
         tags = [tag_ids(template) for template in templates or ()]
         decoder = self._guided(strict, tags) if tags else self._decoder(self.videos)
         width, limit = self.search.beam, self.search.max_words
+        limit *= MOST_IDS if tags and self._always_strict else 1  # The template ends the caption.
         spare = count if count == 1 else 2 * count  # since sub-words spell a text in many ways
         if include:
             required = Required(self.vocabulary, include)
@@ -166,6 +168,9 @@ class Writer:
     def diverse(self, prefix: Tags, count: int) -> list[list[Sentence]]:
         """Decode strictly under each video's likeliest templates, until enough captions differ."""
         planner, usable = controllable(self.models[0]), self._shares.any(1)
+        if self._always_strict:
+            usable = torch.tensor([bool(root.longer) for root in self._spellings])
+            usable[END] = True
         tried, limit = count + SPARE_TEMPLATES, self.search.max_words
         ranked = likely_templates(planner, self.videos, tag_ids(prefix), usable, tried, limit)
         kept: list[dict[str, Sentence]] = [{} for _ in ranked]
@@ -180,6 +185,14 @@ class Writer:
     @cached_property
     def _shares(self) -> Tensor:
         return tag_shares(self.vocabulary)
+
+    @cached_property
+    def _spellings(self) -> list[Spelling]:
+        return spellings(self.vocabulary)
+
+    @property
+    def _always_strict(self) -> bool:
+        return any(isinstance(model, SyntaxModel) and model.always_strict for model in self.models)
 
     def _decoder(self, videos: Videos) -> Decoder:
         return together([model.decoder(videos) for model in self.models])
@@ -199,6 +212,8 @@ class Writer:
 
     def _guided(self, strict: bool, tags: Templates) -> Decoder:
         decoder = together([controllable(each).decoder(self.videos, tags) for each in self.models])
+        if self._always_strict:
+            return SpeltDecoder(decoder, self._spellings, tags)
         return StrictDecoder(decoder, self._shares, tags) if strict else decoder
 
     def _polled(self) -> list[Poll]:

@@ -258,6 +258,9 @@ class SyntaxModel(CaptionModel):
     takes_syntax: bool  # as its settings say
     obeys: bool  # it was trained on each caption's own tags, and unasked is bound to none
     slow_search: ClassVar[bool] = False  # it is then searched once unasked, and tried on less
+    always_strict: ClassVar[bool] = (
+        False  # it would stray, so each place takes only its tag's words
+    )
 
     @abstractmethod
     def decoder(self, videos: Videos, templates: Templates | None = None) -> Decoder:

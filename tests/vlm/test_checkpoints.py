@@ -153,6 +153,14 @@ def test_a_large_frame_is_not_shrunk_below_what_the_default_reads():
     assert features.frames.short_side >= 512
 
 
+def test_only_the_usual_checkpoint_and_prompt_are_cut_short(llava):
+    usual = untrained_experiment([], 2, None, False)
+    named = untrained_experiment([usual.features[0].backbone.model], 2, None, False)
+    assert named == usual and usual.model.brevity > 1
+    for models, prompt in ([llava.weights], None), ([], "Why?"):
+        assert untrained_experiment(models, None, prompt, False).model.brevity == 1
+
+
 def test_a_name_is_a_checkpoint_only_where_it_can_be_no_model_folder(llava, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "results").mkdir()

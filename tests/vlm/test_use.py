@@ -13,22 +13,26 @@ from posvc.cli import app
 from posvc.errors import PosvcError
 from posvc.inference.captioner import Captioner
 from posvc.inference.captions import caption_split, caption_videos
+from posvc.inference.control import Trial
+from posvc.inference.edits import EDITS
 from posvc.inference.export import export
 from posvc.inference.request import parse_request
 from posvc.models.folder.manifest import publish
 from posvc.models.folder.trained import load_model, read_weights
 from posvc.report.model_card import write_card
+from posvc.settings.corpus import TaggerSettings
 from posvc.settings.families import BUILT_IN
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.search import SearchSettings
 from posvc.settings.training import ScheduledSampling
+from posvc.text.taggers import load_tagger
 from posvc.training.checkpoint import Checkpoint
 from posvc.training.examples import Example, Examples
 from posvc.training.loop import Trainer
 from posvc.training.run import train
 from posvc.training.schedule import drawn_share
 from tests.training.toy import TRAINING, Killed, kill_at, scores_of, stages_of, tag
-from tests.vlm.tiny import SETTINGS, make_vlm_toy
+from tests.vlm.tiny import SETTINGS, build, make_vlm_toy
 
 SEARCH = SearchSettings(beam=3, max_words=20)
 FRAMES = np.random.default_rng(0).integers(0, 256, (6, 40, 56, 3), np.uint8)
@@ -71,16 +75,40 @@ def test_it_follows_templates_and_prefixes(toy, trained):
     loaded = load_model(trained)
     videos = loaded.open_features(toy.features).videos(["fox-sleeping-5", "cat-eating-5"])
 
-    def say(*pos, **asked):
-        request = parse_request(*pos, **asked)
-        found = caption_videos([loaded.model], loaded.vocabulary, videos, SEARCH, request)
+    def say(*pos, include=(), **asked):
+        how = SEARCH, parse_request(*pos, **asked), None, include
+        found = caption_videos([loaded.model], loaded.vocabulary, videos, *how)
         return [caption.text for captions in found for caption in captions]
 
     small = ["a small fox is sleeping", "a small cat is eating"]
     assert say("NOUN VERB") == ["fox sleeping", "cat eating"]
     assert say("ART ADJ NOUN VERB VERB") == say("ART ADJ ...") == small
-    assert say("NOUN VERB", strict=True)[1] == "cat eating"
+    assert say("NOUN VERB", strict=True) == ["fox sleeping", "cat eating"]
+    assert say("NOUN VERB", include=[["sleeping"]]) == ["fox sleeping", "cat sleeping"]
     assert len({tag(text).coarse for text in say(diverse=2)[2:]}) == 2
+
+
+def test_even_untaught_it_follows_a_template_or_refuses_it(toy, trained, backbone):
+    loaded = load_model(trained)
+    videos = loaded.open_features(toy.features).videos(["fox-sleeping-5", "cat-eating-5"])
+    stirred, _ = build(backbone)
+
+    def say(pos):
+        found = caption_videos([stirred], loaded.vocabulary, videos, SEARCH, parse_request(pos))
+        return [(tag(caption.text).coarse, caption.pos) for (caption,) in found]
+
+    assert say("VERB NOUN ART NOUN") == [(("VERB", "NOUN", "ART", "NOUN"),) * 2] * 2
+    with pytest.raises(PosvcError, match="knows no word with the tag CONJ"):
+        say("NOUN CONJ NOUN")
+
+
+def test_a_control_table_leaves_out_what_it_refuses(toy, trained):
+    loaded, judge = load_model(trained), load_tagger(TaggerSettings("textblob"))
+    references = {"cat-eating-5": [("a", "cat"), ("the", "cat")]}
+    trial = Trial(loaded, loaded.open_features(toy.features), SEARCH, judge, references)
+    asked = {row.request for row in trial.results("test").rows}
+    assert "a held-out reference's template" in asked
+    assert not asked.issuperset(EDITS)
 
 
 def test_zero_shot_trains_and_stores_nothing(toy, tmp_path):

@@ -28,7 +28,7 @@ class Vlm(SyntaxModel):
     """Its `state_dict` holds only what training changes. The rest comes from the checkpoint."""
 
     tags = TagSet(COARSE_TAGS, END, lambda caption: caption.coarse)
-    slow_search = True
+    slow_search = always_strict = True
     begins_word: Tensor  # (W,)
 
     def __init__(self, settings: VlmSettings, width: int, base: Pretrained) -> None:
