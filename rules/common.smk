@@ -29,11 +29,10 @@ with plain_errors():
         preflight.check_datasets(datasets)
     plan = Plan(datasets, rules, workflow)
     twins = find_twins(datasets) if workflow.is_main_process else {}
-if workflow.is_main_process:
-    space.lead_keep(plan, twins, workflow)
-config.update(
-    jobs_per_gpu=settings.jobs_per_gpu, versions=str(RESULTS / RECORD)
-)  # for scripts
+    if workflow.is_main_process:
+        space.lead_keep(plan, twins, workflow)
+config["jobs_per_gpu"] = settings.jobs_per_gpu  # Scripts see no defaults otherwise.
+config["versions"] = str(RESULTS / RECORD)
 
 
 wildcard_constraints:

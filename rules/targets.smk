@@ -35,7 +35,9 @@ def FEATURES(dataset, views):
 
 TAGS = lambda d, _: [d.vocabulary(), *map(d.tags, ["", *d.settings.splits])]
 MODELS = lambda d, views: [
-    views.publish(e, s) for e in d.study.models for s in d.study.seeds(e)
+    views.publish(experiment=e, seed=s)
+    for e in d.study.models
+    for s in d.study.seeds(e)
 ]
 SCORES = lambda _, views: [views.scoreboard()]
 TABLES = lambda dataset, views: map(views.table, dataset.study.tables)

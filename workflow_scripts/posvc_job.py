@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from filelock import FileLock
 
-from posvc.errors import Damaged, PosvcError, advice, plain_errors
+from posvc.errors import Damaged, PosvcError, advice, plain_errors, printable
 from posvc.machine.gpu_sharing import own_gpu
 from posvc.machine.gpus import gpu_problem
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
@@ -115,13 +115,18 @@ def _set_damage_aside(error: Exception, inputs: list[str]) -> str:
     return "\n".join([*lines, "Run the same command again, to have it remade."]) if lines else ""
 
 
+class _Warning(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record), keep="\n")
+
+
 def _pass_warnings_on(log: str, terminal: TextIO) -> None:
     """Ours and the user's go to the live view or the terminal. Libraries' stay in the log."""
     warnings_file(log).unlink(missing_ok=True)
     shown: logging.Handler = logging.StreamHandler(terminal)
     if WATCHED_VARIABLE in os.environ:
         shown = logging.FileHandler(warnings_file(log), delay=True)
-    shown.setFormatter(logging.Formatter("posvc: warning: %(message)s"))
+    shown.setFormatter(_Warning("posvc: warning: %(message)s"))
     logger, usual = logging.getLogger("posvc"), warnings.showwarning
     logger.handlers = [shown, logging.StreamHandler()]
 

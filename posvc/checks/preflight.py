@@ -11,14 +11,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from posvc.checks.cautions import few_clips_warning, overridden_warning
+from posvc.checks.overlap import check_unseen
 from posvc.checks.space import SHARD_RULES, check_disk
 from posvc.datasets.clips import Video
 from posvc.datasets.contents import require_videos
-from posvc.errors import PosvcError
+from posvc.errors import PosvcError, printable
 from posvc.metrics.java import java_problem
 from posvc.plan.dataset import Dataset
 from posvc.plan.plan import Plan
 from posvc.plan.results import Result
+from posvc.report.caveats import caveats
 from posvc.settings.config import Config
 from posvc.settings.experiments import Experiment, Predictions
 from posvc.settings.video import FlowSettings
@@ -37,18 +39,24 @@ def check_datasets(datasets: Mapping[str, Dataset]) -> None:
     for name, dataset in datasets.items():
         try:
             _check_own_results(dataset)
-            for note in dataset.contents.notes:
-                print(f"{name}: {note}", file=sys.stderr)
-            if dataset.contents.missing and any(recipe.frames for recipe in dataset.study.recipes):
-                from posvc.video.probe import video_problem
-
-                require_videos(name, dataset.settings, dataset.contents, video_problem)
+            unsure = caveats(dataset.study, dataset.contents, dataset.study.models)
+            for note in [*dataset.contents.notes, *unsure]:
+                print(f"{name}: {printable(note)}", file=sys.stderr)
+            check_videos(dataset)
+            check_unseen(dataset)
         except PosvcError as error:
             problems.append(str(error))
     gc.freeze()
     gc.enable()
     if problems:
         raise PosvcError("\n\n".join(problems))
+
+
+def check_videos(dataset: Dataset) -> None:
+    if dataset.contents.missing and any(recipe.frames for recipe in dataset.study.recipes):
+        from posvc.video.probe import video_problem
+
+        require_videos(dataset.name, dataset.settings, dataset.contents, video_problem)
 
 
 def check_jobs(pending: Sequence[Result], plan: Plan, config: Config, own_software: bool) -> None:
@@ -130,7 +138,7 @@ def _check_own_results(dataset: Dataset) -> None:
 
 def _warn(warning: str | None) -> None:
     if warning:
-        print(f"posvc: warning: {warning}", file=sys.stderr)
+        print(f"posvc: warning: {printable(warning)}", file=sys.stderr)
 
 
 def _check_frames(dataset: Dataset, videos: Sequence[Video]) -> None:

@@ -39,7 +39,7 @@ def lead_keep(plan: Plan, linked: Collection[Path], workflow: Any) -> None:
 
     for name, dataset in plan.datasets.items():
         if dataset.settings.keep == "auto":
-            dataset.choose_keep = partial(lambda name: choices()[name], name)
+            dataset.keep = partial(lambda name: choices()[name], name)
 
 
 def check_disk(dataset: Dataset, shards: Sequence[Result], promised: float, stop: bool) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.clips import SPLITS, Clip, Origin, Split
 from posvc.errors import PosvcError
 
 MOST_CHARACTERS, MOST_WORDS = 5_000, 1_000  # of a caption. METEOR pairs all words that match
@@ -30,6 +30,7 @@ class Annotations:
     file_order: Sequence[Clip] = ()  # the clips again, as they were read
     split_by: Literal["published", "user", "posvc"] = "published"
     rows: Mapping[str, int] = field(default_factory=dict)  # in a table, each clip's first row
+    origins: Mapping[str, Origin] = field(default_factory=dict)  # of clips that come already cut
 
 
 def read_text(path: Path, errors: str = "strict") -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+Origin = tuple[str, float, float]  # the video that a clip was cut from, and the seconds
 DRAWN = "drawn-"  # begins the `content` of a video that is known by its recipe, not by its bytes
 
 

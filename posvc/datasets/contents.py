@@ -19,6 +19,7 @@ from posvc.datasets.clips import SPLITS, Clip, Listing, Segment, Video
 from posvc.datasets.demo import demo_clips
 from posvc.datasets.feature_files import clips_with_features
 from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.leaks import equal_videos, kept_together, leaks, refusal
 from posvc.datasets.msrvtt import read_msrvtt
 from posvc.datasets.msvd import numbers_by_order, read_msvd
 from posvc.datasets.table import read_table
@@ -29,6 +30,7 @@ from posvc.errors import PosvcError, printable
 from posvc.settings.config import DatasetSettings
 from posvc.settings.corpus import Role, SourceSettings
 from posvc.settings.video import FeatureRecipe
+from posvc.store.digests import Digests
 
 PUBLISHED = {
     "msvd": read_msvd,
@@ -49,6 +51,7 @@ class Contents:
     notes: list[str]  # for the user: what was left out, and why
     seconds: float | None = None  # of all `videos` together, where the annotations tell
     listing: Listing = field(default_factory=lambda: Listing({}, {}))
+    overlapping: frozenset[str] = frozenset()  # clips that share footage with an earlier split
 
     @property
     def missing(self) -> list[Video]:
@@ -66,22 +69,25 @@ def read_contents(
     settings: DatasetSettings,
     recipes: Sequence[FeatureRecipe],
     needed: Collection[str] = SPLITS,
+    content: Callable[[Path], str] | None = None,
 ) -> Contents:
     """`recipes` are the features asked for: they decide what `only_present` requires of a clip.
 
-    Each `needed` split must have a clip.
+    Each `needed` split must have a clip. `content` gives the digest of a video.
     """
     source = _as_unpacked(name, settings.source)
     options = {role: f"datasets.{name}.fields.{role}" for role in get_args(Role)}
     named = dict[str, str | None](settings.fields.items())
     annotations = read_annotations(source, needed, Fields(named, options))
-    clips, notes = annotations.clips, list(annotations.notes)
+    notes = list(annotations.notes)
     imported = list(dict.fromkeys(r.backbone.path for r in recipes if r.backbone.path))
     needs_videos = not imported or any(recipe.frames for recipe in recipes)
     rates = {}
     if source.format == "demo":
         notes.append("These clips are synthetic: the scores say nothing about real video.")
-        found = {c.video: Path("results", name, "videos", f"{c.video}.mp4") for c in clips}
+        found = {
+            c.video: Path("results", name, "videos", f"{c.video}.mp4") for c in annotations.clips
+        }
     else:
         found, frame_folders, unused = _find_videos(source, annotations)
         rates = dict.fromkeys(frame_folders, settings.folder_fps)
@@ -90,6 +96,11 @@ def read_contents(
                 f"Videos with no caption row, which are left out: {len(unused):,}, such as "
                 f"'{printable(unused[0])}'."
             )
+    equal = equal_videos({} if source.format == "demo" else found, content or Digests().content)
+    if annotations.split_by == "posvc" and equal:
+        annotations = kept_together(annotations, equal, notes)
+        _check(annotations.clips, source.captions, source.format, needed)
+    clips = annotations.clips
     if settings.only_present:
         kept = [clip for clip in clips if clip.video in found or not needs_videos]
         for path in imported:
@@ -101,7 +112,11 @@ def read_contents(
     videos = videos_of(clips, found, rates)
     seconds = annotations.seconds
     total = sum(seconds[video.id] for video in videos) if seconds else None
-    return Contents(clips, videos, notes, total, _listing(annotations, source.format))
+    pairs = list(leaks(clips, equal, annotations.origins))
+    if pairs and annotations.split_by == "user" and "train" in needed:
+        raise refusal(pairs, source.captions, annotations.rows)
+    overlapping = frozenset(later.id for _, later in pairs if annotations.split_by == "published")
+    return Contents(clips, videos, notes, total, _listing(annotations, source.format), overlapping)
 
 
 def read_annotations(
@@ -250,7 +265,7 @@ def _drop_unusable(annotations: Annotations, path: Path) -> Annotations:
     return replace(annotations, clips=kept, notes=[*annotations.notes, *notes])
 
 
-def _check(clips: Sequence[Clip], path: Path, kind: str, needed: Collection[str]) -> None:
+def _check(clips: Sequence[Clip], path: Path | None, kind: str, needed: Collection[str]) -> None:
     if not clips:
         raise PosvcError(f"{path} holds no captions. Add some, or check the path.")
     if empty := empty_splits(clips, needed):

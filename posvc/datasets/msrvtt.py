@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from posvc.datasets.annotations import SPLIT_NAMES, Annotations, expecting, files_of
-from posvc.datasets.clips import SPLITS, Clip, Split
+from posvc.datasets.clips import SPLITS, Clip, Origin, Split
 from posvc.datasets.fields import USUAL, Fields
 from posvc.datasets.records import CaptionFile
 from posvc.datasets.videos import without_suffix
@@ -25,7 +25,7 @@ _MEAN_SECONDS = 15.0
 _LONGEST_SECONDS = 3600
 _NAME = re.compile(r"(?:video)?([0-9]{1,9})")
 
-_Listed = tuple[str, Split | None, tuple[str, ...], float]  # name, split, captions, seconds
+_Listed = tuple[str, Split | None, tuple[str, ...], Origin | None]  # with its captions
 
 
 def read_msrvtt(path: Path, fields: Fields = USUAL) -> Annotations:
@@ -37,11 +37,12 @@ def read_msrvtt(path: Path, fields: Fields = USUAL) -> Annotations:
         Clip(name, name, split if split and has_splits else _official_split(path, name), captions)
         for name, split, captions, _ in listed
     ]
-    return Annotations(clips, {name: seconds for name, _, _, seconds in listed})
+    seconds = {name: cut[2] - cut[1] if cut else _MEAN_SECONDS for name, _, _, cut in listed}
+    return Annotations(clips, seconds, origins={name: cut for name, _, _, cut in listed if cut})
 
 
 def _read_file(path: Path, fields: Fields) -> Iterator[_Listed]:
-    """The release's times give only the length: the distributed videos are already cut to them."""
+    """The release's times are those of the source. The distributed videos are already cut."""
     file = CaptionFile(path, fields.alone())
     content, captions = file.content, defaultdict(list)
     if isinstance(content, dict) and "videos" in content and "annotations" not in content:
@@ -51,18 +52,19 @@ def _read_file(path: Path, fields: Fields) -> Iterator[_Listed]:
             for video in content["videos"]:
                 name = str(video["video_id"])
                 split = SPLIT_NAMES[video["split"].lower()] if "split" in video else None
-                yield name, split, tuple(captions[name]), _seconds(video)
+                yield name, split, tuple(captions[name]), _origin(video)
         return
     for written, _, _, sentences in file.sound_records(lax=True):
         name = without_suffix(written)
-        yield f"video{name}" if name.isdigit() else name, None, tuple(sentences), _MEAN_SECONDS
+        yield f"video{name}" if name.isdigit() else name, None, tuple(sentences), None
 
 
-def _seconds(video: dict[str, Any]) -> float:
-    start, end = video.get("start time"), video.get("end time")
-    if isinstance(start, int | float) and isinstance(end, int | float):
-        return float(end - start) if 0 < end - start < _LONGEST_SECONDS else _MEAN_SECONDS
-    return _MEAN_SECONDS
+def _origin(video: dict[str, Any]) -> Origin | None:
+    start, end = (video.get(key, "") for key in ("start time", "end time"))
+    timed = isinstance(start, int | float) and isinstance(end, int | float)
+    if not (timed and 0 < end - start < _LONGEST_SECONDS):
+        return None
+    return str(video.get("url", video["video_id"])), float(start), float(end)
 
 
 def _official_split(path: Path, name: str) -> Split:

@@ -8,6 +8,7 @@ from pathlib import Path
 from posvc.datasets.annotations import Annotations, files_of, read_text
 from posvc.datasets.clips import SPLITS, Clip, Split
 from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.leaks import origins_by_name
 from posvc.datasets.records import CaptionFile
 from posvc.datasets.videos import without_suffix
 from posvc.errors import PosvcError
@@ -53,7 +54,8 @@ def read_msvd(path: Path, fields: Fields = USUAL) -> Annotations:
         outside = len(captions.keys() - splits.keys())
         notes = [f"Dropped clips that belong to no split: {outside:,}."] if outside else []
     seconds = {clip.video: _seconds(clip.video) for clip in clips}
-    return Annotations(clips, seconds, numbers or numbers_by_order(seconds), notes)
+    aliases = numbers or numbers_by_order(seconds)
+    return Annotations(clips, seconds, aliases, notes, origins=origins_by_name(clips))
 
 
 def vid_numbers(folder: Path) -> dict[str, str]:

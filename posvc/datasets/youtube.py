@@ -8,6 +8,7 @@ from posvc.datasets import cells
 from posvc.datasets.annotations import SPLIT_NAMES, Annotations, expecting, files_of, hashed_split
 from posvc.datasets.clips import SPLITS, Clip
 from posvc.datasets.fields import USUAL, Fields
+from posvc.datasets.leaks import origins_by_name
 from posvc.datasets.records import CaptionFile
 
 ACTIVITYNET = (("train.json", "val_1.json"),)
@@ -32,7 +33,8 @@ def read_youcook2(path: Path, fields: Fields = USUAL) -> Annotations:
 def read_vatex(path: Path, fields: Fields = USUAL) -> Annotations:
     """Wang et al., 2019. The videos are cut already, and named as the clips are."""
     files = _files(path, VATEX)
-    return _read(files if files[-1] == path or files[-1].exists() else files[:2], fields)
+    found = _read(files if files[-1] == path or files[-1].exists() else files[:2], fields)
+    return replace(found, origins=origins_by_name(found.clips))
 
 
 def _read(files: Sequence[Path], fields: Fields) -> Annotations:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from posvc.files import digest, hash_file
@@ -41,8 +42,13 @@ def outline(source: Path) -> tuple[str, list[str]]:
     """The digest of one file, and the modules of ours that it imports."""
     if source.suffix != ".py":
         return hash_file(source), []
-    tree = ast.parse(source.read_bytes())
     all_prose = any(source.is_relative_to(PACKAGE / name) for name in VIDEO_CODE)
+    return _outline(source.read_bytes(), all_prose)
+
+
+@cache
+def _outline(code: bytes, all_prose: bool) -> tuple[str, list[str]]:
+    tree = ast.parse(code)
     return digest(_plain(tree, all_prose)), [m for m in _imports(tree) if m.startswith("posvc.")]
 
 

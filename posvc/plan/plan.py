@@ -4,7 +4,7 @@ A method that takes `job`, which is Snakemake's wildcards, serves as an input fu
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain, takewhile
@@ -14,10 +14,10 @@ from typing import Any
 from snakemake.io import ancient, expand
 
 from posvc.errors import PosvcError, plain_errors
-from posvc.plan.dataset import Dataset, key_of
-from posvc.plan.results import Arguments, Result, settings_digest
+from posvc.plan.dataset import Dataset
+from posvc.plan.reports import Reports
+from posvc.plan.results import Arguments, Result, key_of, settings_digest, with_needs
 from posvc.plan.versions import script
-from posvc.plan.views import Views
 from posvc.settings.corpus import TaggerSettings
 from posvc.settings.learned import LearnedMetric
 from posvc.settings.parse import pick
@@ -35,7 +35,7 @@ class Plan:
 
     def __init__(self, datasets: dict[str, Dataset], rules: Any, workflow: Any) -> None:
         self.datasets, self._rules, self._workflow = datasets, rules, workflow
-        self.views = cache(lambda name: Views(datasets[name], self.outputs))
+        self.views = cache(lambda name: Reports(datasets[name], self.outputs))
         self.stored = [result for dataset in datasets.values() for result in dataset.stored]
         self._named = {key_of("", result.wildcards): result for result in self.stored}
         self._by_file = {file: result for result in self.stored for file in result.files}
@@ -46,7 +46,7 @@ class Plan:
         """A stored result is known by its wildcards alone."""
         dataset = pick(self.datasets, job["dataset"], "dataset", "the selection (dataset=...)")
         found = self._named.get(key_of("", job)) or dataset.results.get(key_of(rule, job))
-        if not found and not hasattr(Views, rule):
+        if not found and not hasattr(Reports, rule):
             named = ", ".join(key_of(rule, job)[1:])
             raise PosvcError(f"The config selects no result with {named}. See `posvc list`.")
         where = {k: int(v) if k == "seed" else v for k, v in job.items() if k != "dataset"}
@@ -75,7 +75,7 @@ class Plan:
         """Input: the markers that bring this view, and all views behind the job, up to date."""
 
         def markers(job: Job) -> list[str]:
-            *behind, own = self.result(job, rule).with_needs()
+            *behind, own = with_needs([self.result(job, rule)])
             if self._has_other_triggers and self._is_finished(own):
                 return [DECLINED]
             shown = ([self._marker(v), *self.files(v, "shown")] for v in behind if v.shows)
@@ -84,11 +84,9 @@ class Plan:
 
         return markers
 
-    def wanted(self, results: Iterable[Result]) -> list[str]:
+    def wanted(self, results: Collection[Result]) -> list[str]:
         """For a target. Snakemake misses a file only if a target names it, or a job that runs."""
-        seen, results = set[Result](), list(results)
-        behind = [each for result in results for each in result.with_needs(seen)]
-        named = [r for r in behind if r.shows or r.rule == "extract" or r in results]
+        named = [r for r in with_needs(results) if r.shows or r.rule == "extract" or r in results]
         markers = [self._marker(view) for view in named if view.shows]
         return [*markers, *(file for result in named for file in self.files(result))]
 
@@ -104,13 +102,10 @@ class Plan:
     def is_forced(self, result: Result) -> bool:
         """Whether the user forces its job, or one that it follows."""
         options = self._workflow.dag_settings
-        named = set(
-            map(str, [*options.forcerun, *((options.forcetargets and options.targets) or ())])
-        )
+        named = {*map(str, options.forcerun), *(options.targets if options.forcetargets else ())}
         own = {getattr(self._rules, result.rule).rule.name, *map(str, result.files)}
-        return bool(
-            options.forceall or named & own or (named and any(map(self.is_forced, result.needs)))
-        )
+        follows = named and any(map(self.is_forced, result.needs))
+        return bool(options.forceall or named & own or follows)
 
     def frames(self, job: Job) -> list[str]:
         return self._source(job, "decode")
@@ -123,7 +118,7 @@ class Plan:
         shard, found = self.result(job), []
         mine = {video.content for video in shard.arguments["videos"]} - {None}
         for dataset in takewhile(lambda each: each.name != job.dataset, self.datasets.values()):
-            if shard.rule == "extract" or shard.rule in KEPT[dataset.keep]:
+            if shard.rule == "extract" or shard.rule in KEPT[dataset.keep()]:
                 alike = (each for each in dataset.stored if each.identity == shard.identity)
                 found += [s for s in alike if any(v.content in mine for v in s.arguments["videos"])]
         return self._undated(job, (file for each in found for file in self.files(each)))
@@ -144,9 +139,8 @@ class Plan:
         return self._read(job, self.result(job, "caption").needs, "index_features", "index")
 
     def corpus(self, job: Job) -> list[str]:
-        return self._read(
-            job, [self.datasets[job.dataset].corpus(job.get("split", ""))], "", "corpus"
-        )
+        corpus = self.datasets[job.dataset].corpus(job.get("split", ""))
+        return self._read(job, [corpus], "", "corpus")
 
     def tagged(self, job: Job) -> list[str]:
         return self._read(job, [self.datasets[job.dataset].tags(job.get("split", ""))])
@@ -171,9 +165,7 @@ class Plan:
 
         def receipts(job: Job) -> list[str]:
             given = self.result(job, rule).arguments
-            needed = (
-                given["learned"] if "learned" in given else [given.get("tagger") or given["made"]]
-            )
+            needed = given.get("learned", [given.get("tagger") or given.get("made")])
             names = [n for each in needed for n in download_names(self.datasets[job.dataset], each)]
             return self._undated(job, expand(self._rules.fetch.output.receipt, download=names))
 
@@ -181,21 +173,19 @@ class Plan:
 
     @cached_property
     def downloads(self) -> dict[str, Download]:
-        wanted: list[tuple[Dataset, Any]] = [
-            (d, e)
-            for d in self.datasets.values()
-            for e in [*d.study.recipes, *d.study.taggers, *d.settings.learned]
-        ]
-        return {name: each for dataset, each in wanted for name in download_names(dataset, each)}
+        found: dict[str, Download] = {}
+        for d in self.datasets.values():
+            wanted: list[Download] = [*d.study.recipes, *d.study.taggers, *d.settings.learned]
+            found |= {name: each for each in wanted for name in download_names(d, each)}
+        return found
 
     def _read(self, job: Job, results: Iterable[Result], rule: str = "", *names: str) -> list[str]:
         """Dates count only below what the user forces."""
-        read = (
-            (self.files(r, *names), self.is_forced(r)) for r in results if r.rule.startswith(rule)
-        )
-        return [
-            f for files, forced in read for f in (files if forced else self._undated(job, files))
-        ]
+        read = []
+        for result in (each for each in results if each.rule.startswith(rule)):
+            files = self.files(result, *names)
+            read += files if self.is_forced(result) else self._undated(job, files)
+        return read
 
     def _undated(self, job: Job, files: Iterable[str]) -> list[str]:
         """A finished job drops missing inputs, whose remaking would rerun it despite `ancient`."""
@@ -207,13 +197,10 @@ class Plan:
         """Nothing, if the job works from the videos: its source is not kept, or was deleted."""
         for source in (need for need in self.result(job).needs if need.rule == rule):
             readers = (each for each in self.stored if source in each.needs)
-            wanted = (
-                rule in KEPT[self.datasets[job.dataset].keep] and self._workflow.is_main_process
-            )
-            in_use = (
-                self.is_forced(source) or _has_shards(source) or not any(map(_has_shards, readers))
-            )
-            if source.exists() or (wanted and in_use):
+            kept = rule in KEPT[self.datasets[job.dataset].keep()]
+            deleted = not _has_shards(source) and any(map(_has_shards, readers))
+            to_make = kept and (self.is_forced(source) or not deleted)
+            if source.exists() or (to_make and self._workflow.is_main_process):
                 return self._read(job, [source])
         return []
 
@@ -237,13 +224,11 @@ class Plan:
 
 
 def download_names(dataset: Dataset, needed: Download) -> list[str]:
-    if isinstance(needed, LearnedMetric):
-        return [f"{needed.name}-{settings_digest(dataset.checkpoint(needed), 8)}"]
-    if isinstance(needed, TaggerSettings):
-        name = f"{needed.type}-{settings_digest(dataset.tagger(needed), 8)}"
-        return [] if needed.type == "textblob" else [name]
-    name = f"{needed.name}-{settings_digest([needed.backbone, dataset.backbone_files(needed)], 8)}"
-    return [name] if needed.frames else []
+    if isinstance(needed, FeatureRecipe):
+        digest = settings_digest([needed.backbone, dataset.backbone_files(needed)], 8)
+        return [f"{needed.name}-{digest}"] if needed.frames else []
+    name = needed.name if isinstance(needed, LearnedMetric) else needed.type
+    return [] if name == "textblob" else [f"{name}-{settings_digest(dataset.pinned(needed), 8)}"]
 
 
 def _has_shards(shard: Result) -> bool:

@@ -7,33 +7,27 @@ from typing import Any
 
 from posvc.files import digest
 
+Data = dict[str, Any]
+
 
 @dataclass(eq=False)
 class Result:
-    """A stored result has its identity in its path. A view has a fixed path, and `shows` one."""
+    """A stored result has its identity in its `files`. A view has a fixed path, and `shows` one."""
 
     rule: str
-    wildcards: dict[str, Any]
+    wildcards: Data
     identity: str
-    needs: tuple["Result", ...]
+    needs: list["Result"]
     versions: dict[str, str]  # of the code behind it and its needs
-    arguments: dict[str, Any]  # for its script
-    files: list[Path] = field(default_factory=list)  # of a stored result
-    shows: dict[str, Any] = field(default_factory=dict)  # of a view
+    arguments: Data  # for its script
+    files: list[Path] = field(default_factory=list)
+    shows: Data = field(default_factory=dict)
 
     def exists(self) -> bool:
         return bool(self.files) and all(map(Path.exists, self.files))
 
-    def with_needs(self, seen: set["Result"] | None = None) -> Iterator["Result"]:
-        """Itself and all that it is made from, each once."""
-        seen = set() if seen is None else seen
-        if self not in seen:
-            seen.add(self)
-            yield from (each for need in self.needs for each in need.with_needs(seen))
-            yield self
 
-
-class Arguments(dict[str, Any]):
+class Arguments(Data):
     """A script's param. Snakemake records a param's repr, which here tells only what counts."""
 
     counted: object = None
@@ -42,12 +36,22 @@ class Arguments(dict[str, Any]):
         return repr(self.counted)
 
 
+def with_needs(results: Iterable[Result], seen: set[Result] | None = None) -> Iterator[Result]:
+    """Each once, after all that it is made from."""
+    seen = set() if seen is None else seen
+    for result in (each for each in results if each not in seen):
+        seen.add(result)
+        yield from (*with_needs(result.needs, seen), result)
+
+
+def key_of(rule: str, wildcards: Any) -> tuple[str, ...]:
+    return rule, *(f"{name}={value}" for name, value in sorted(wildcards.items()))
+
+
 def portable(value: object) -> Any:
     """Key-sorted data with no paths or defaults: a moved folder or a new option is no change."""
-    if value is None or isinstance(value, Path):
-        return None
-    if isinstance(value, str | int | float):
-        return value
+    if value is None or isinstance(value, str | int | float | Path):
+        return None if isinstance(value, Path) else value
     if is_dataclass(value):
         given = (each for each in fields(value) if getattr(value, each.name) != each.default)
         value = {each.name: getattr(value, each.name) for each in given}

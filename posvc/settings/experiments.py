@@ -68,6 +68,14 @@ class Experiment:
         return [self.source.folder] if self.source else []
 
     @property
+    def source_folder(self) -> Path | None:
+        return self.source.folder if self.source else None
+
+    @property
+    def reads_video(self) -> bool:
+        return any(recipe.frames for recipe in self.features)
+
+    @property
     def is_finished(self) -> bool:
         return self.source is not None and not self.stages
 

@@ -3,8 +3,6 @@
 Nothing of that release is changed or removed. Its files get a second name, by the rule `adopt`.
 """
 
-import errno
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -12,7 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from posvc.datasets.clips import Video
+from posvc.datasets.feature_files import open_features
+from posvc.datasets.feature_shapes import layout_of
 from posvc.errors import PosvcError
 from posvc.files import digest, read_versioned
 from posvc.models.family import load_family
@@ -25,110 +24,85 @@ from posvc.settings.parse import parse
 # Of that release's stages as we shipped them, under each Python. Edited code made other results.
 SHIPPED = Path(__file__).with_name("fingerprints-0.2.txt").read_text().split()
 SETTINGS_KEY = {"decode": "frames", "compute_flow": "flow", "extract": "recipe"}
-READ_FAULTS = [os.strerror(code) for code in (errno.EIO, errno.EACCES, errno.ESTALE)]
+# For these it took a video for bad, though it had only failed to read it.
+READ_FAULTS = ("Input/output error", "Permission denied", "Stale file", "is missing, or is not a")
 
 
 class OldResults:
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._track_code = dataset, dataset.versions.tracked
+        self._dataset, self._content = dataset, dataset.digests.content
         self._stamps, self._stamp_of = dataset.folder / ".stamps", cache(self._find_stamp)
 
     def files_of(self, result: Result) -> list[Path]:
         """Its files under their old names, if today's settings and data would have given them."""
-        is_release = set(result.versions.values()) == {"1"} or not self._track_code
-        if not (self._stamps.exists() and is_release and (stamp := self._stamp_of(result))):
+        same_code = set(result.versions.values()) == {"1"} or not self._dataset.versions.tracked
+        if not (self._stamps.exists() and same_code and (stamp := self._stamp_of(result))):
             return []
-        folder = result.files[0].parent
-        if result.rule in SETTINGS_KEY:
-            kinds = (file.name.partition("-")[0] for file in result.files)
-            files = [folder.with_name(stamp.parent.name) / f"{k}-{stamp.stem}.h5" for k in kinds]
-        elif result.rule == "tag":
-            files = [folder / "tagged.json"]
-        else:
-            files = [
-                folder.parents[1] / stamp.parent.name / folder.name / f.name for f in result.files
-            ]
+        files = _old_names(result, stamp)
         sizes = sorted(file.stat().st_size for file in files if file.exists())
-        whole = sizes == sorted(read_versioned(stamp, "stamp", 1)["sizes"].values())
-        return files if whole else []
+        return files if sizes == sorted(_read(stamp)["sizes"].values()) else []
 
     def _find_stamp(self, result: Result) -> Path | None:
+        """Of the job that made this very result."""
         dataset, given, rule = self._dataset, result.arguments, result.rule
-        if rule in SETTINGS_KEY:
-            videos = given["videos"]
-            if dataset.is_demo:
-                drawn = self._params(self._stamps / "render_demo.json").get("code")
-                videos = [
-                    replace(v, content=digest([dataset.settings.clips, drawn])) for v in videos
-                ]
-            stamp = self._stamps / rule / self._variant(given["made"]) / f"{given['slot']}.json"
-            if not self._has(stamp, _settings(rule, given) | {"videos": footage_digest(videos)}):
-                return None
-            return (
-                None if any(map(self._is_retouched, videos)) or _misread(stamp, result) else stamp
-            )
+        stamp, settings = self._stamps / f"{rule}.json", given  # as for the vocabulary
         if rule.startswith("train_"):
             stamps = self._stamps.glob(f"{rule}/*/seed-{result.wildcards['seed']}.json")
             return next((stamp for stamp in stamps if self._trained(stamp, result)), None)
+        if rule in SETTINGS_KEY:
+            stamp = self._stamps / rule / self._variant(given["made"]) / f"{given['slot']}.json"
+            videos, drawn = given["videos"], _read(self._stamps / "render_demo.json").get("params")
+            if dataset.is_demo and drawn:
+                recipe = digest([dataset.settings.clips, drawn["code"]])
+                videos = [replace(video, content=recipe) for video in videos]
+            settings = _settings(rule, given) | {"videos": footage_digest(videos)}
+            return stamp if self._has(stamp, settings) and self._is_sound(result, stamp) else None
         if rule == "index_features":
             stamp = self._stamps / rule / f"{self._variant(given['recipe'])}.json"
             return stamp if self._follows(stamp, result) else None
-        captions = {
-            split: digest(
-                [(c.id, c.video, c.start, c.end, c.captions) for c in dataset.clips(split)]
-            )
-            for split in ("train", "val")
-            if rule == "corpus"
-        }
-        settings = {
-            "corpus": {"captions": captions},
-            "tag": {"tagger": dataset.tagger(dataset.settings.text.tagger)},
-            "vocabulary": given,
-        }.get(rule)
-        stamp = self._stamps / f"{rule}.json"
-        return (
-            stamp
-            if settings and self._has(stamp, settings) and self._follows(stamp, result)
-            else None
-        )
+        if rule == "corpus":
+            rows = {
+                s: [(c.id, c.video, c.start, c.end, c.captions) for c in dataset.clips(s)]
+                for s in ("train", "val")
+            }
+            settings = {"captions": {split: digest(clips) for split, clips in rows.items()}}
+        elif rule == "tag":
+            tagger = given["tagger"]
+            settings = {
+                "tagger": [
+                    tagger.type,
+                    self._content(tagger.local_path) if tagger.local_path else tagger.model,
+                ]
+            }
+        return stamp if self._has(stamp, settings) and self._follows(stamp, result) else None
 
     def _trained(self, stamp: Path, run: Result) -> bool:
         """The old name of a run was a digest of its settings, its features and its start."""
-        given, params = run.arguments, self._params(stamp)
-        folder = self._dataset.folder / "runs" / given["stage"] / stamp.parent.name / stamp.stem
-        own, digests = family_file(given["family"]), self._dataset.digests
+        given, folder = run.arguments, _old_names(run, stamp)[0].parent
+        features = [
+            self._variant(n.arguments["recipe"]) for n in run.needs if n.rule == "index_features"
+        ]
+        start = given["start_from"] and self._content(given["start_from"])
+        if run.needs[-1].rule.startswith("train_"):
+            start = (self._stamp_of(run.needs[-1]) or stamp).parent.name
+        # Where all files have one date, the words that a run counted tell its captions.
+        words = {
+            self._content(each / VOCABULARY) for each in (folder, self._dataset.folder / "text")
+        }
         with suppress(PosvcError, KeyError):
+            params, own = _read(stamp)["params"], family_file(given["family"])
             model, training = (params["settings"]["recipe"][key] for key in ("model", "training"))
-            features = [
-                self._variant(n.arguments["recipe"])
-                for n in run.needs
-                if n.rule == "index_features"
-            ]
-            before = (
-                self._stamp_of(run.needs[-1]) if run.needs[-1].rule.startswith("train_") else None
-            )
-            start = (
-                before.parent.name
-                if before
-                else given["start_from"] and digests.content(given["start_from"])
-            )
-            counted = [
-                digests.content(f / VOCABULARY) for f in (folder, self._dataset.folder / "text")
-            ]
             return (
                 stamp.parent.name.endswith(settings_digest([[model, training, features], start], 8))
                 and asdict(load_family(given["family"]).read_settings(model)) == given["model"]
                 and parse(type(given["training"]), training) == given["training"]
                 and params["settings"]["max_words"] == given["max_words"]
                 and (
-                    digests.content(own) == digests.content(folder / FAMILY_FILE)
+                    self._content(own) == self._content(folder / FAMILY_FILE)
                     if own
-                    else self._is_shipped(params)
+                    else self._has(stamp, params["settings"])
                 )
-                # Where all files have one date, the words that it counted tell its captions.
-                and self._follows(
-                    stamp, run, or_same_date=bool(given["start_from"]) or len(set(counted)) == 1
-                )
+                and self._follows(stamp, run, or_same_date=given["start_from"] or len(words) == 1)
             )
         return False
 
@@ -141,24 +115,32 @@ class OldResults:
         return made > last or (made == last and or_same_date)
 
     def _has(self, stamp: Path, settings: object) -> bool:
-        params = self._params(stamp)
-        return params.get("settings") == portable(settings) and self._is_shipped(params)
-
-    def _is_shipped(self, params: Mapping[str, Any]) -> bool:
-        return not self._track_code or all(code in SHIPPED for code in params["code"].values())
-
-    def _params(self, stamp: Path) -> dict[str, Any]:
-        with suppress(PosvcError):
-            return dict(read_versioned(stamp, "stamp", 1)["params"])
-        return {}
+        params = _read(stamp).get("params", {})
+        shipped = set(params.get("code", {}).values()) <= set(SHIPPED)
+        return params.get("settings") == portable(settings) and (
+            shipped or not self._dataset.versions.tracked
+        )
 
     def _variant(self, made: Any) -> str:
         if getattr(made, "backbone", None) and made.backbone.weights_path:  # Their folder counted.
             return f"{made.name}-{settings_digest([made, self._dataset.backbone_files(made)], 8)}"
         return self._dataset.variant(made)
 
-    def _is_retouched(self, video: Video) -> bool:
-        return False
+    def _is_sound(self, shard: Result, stamp: Path) -> bool:
+        """Whether that release read all of its videos, or imported features, as we now do."""
+        from posvc.store import hdf5
+
+        made, videos = shard.arguments["made"], shard.arguments["videos"]
+        with suppress(PosvcError), hdf5.open_file(_old_names(shard, stamp)[0]) as file:
+            if any(fault in file.attrs["failures"] for fault in READ_FAULTS):
+                return False
+        if saved := getattr(made, "backbone", None) and made.backbone.path:
+            with suppress(ValueError, PosvcError), open_features(saved) as features:
+                return not layout_of(
+                    features.outline(videos[0].segments[0].clip), None, ""
+                ).channels_last
+        read = (video.path for video in videos if video.content and not self._dataset.is_demo)
+        return not any(self._dataset.digests.cached(_is_retouched, path) for path in read)
 
 
 def old_keys(rule: str, given: Mapping[str, Any], producer: Mapping[str, Any]) -> dict[str, str]:
@@ -166,6 +148,7 @@ def old_keys(rule: str, given: Mapping[str, Any], producer: Mapping[str, Any]) -
     backbone, keys = getattr(given["made"], "backbone", None), dict[str, str]()
     kind = f"extract {backbone.type} {backbone.inputs}" if backbone else rule
     videos = given["videos"] if set(given["versions"].values()) == {"1"} else []
+    videos = [video for video in videos if video.content and not _is_retouched(video.path)]
     for code in SHIPPED:
         key = digest([portable(_settings(rule, given)) | {"videos": None}, {kind: code}])
         for v in videos:
@@ -177,17 +160,28 @@ def old_keys(rule: str, given: Mapping[str, Any], producer: Mapping[str, Any]) -
     return keys
 
 
+def _old_names(result: Result, stamp: Path) -> list[Path]:
+    folder, name = result.files[0].parent, stamp.parent.name
+    if result.rule in SETTINGS_KEY:
+        kinds = (file.name.partition("-")[0] for file in result.files)
+        return [folder.with_name(name) / f"{kind}-{stamp.stem}.h5" for kind in kinds]
+    if result.rule == "tag":
+        return [folder / "tagged.json"]
+    return [folder.parents[1] / name / folder.name / file.name for file in result.files]
+
+
 def _settings(rule: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    own = {"backbone_files": given["backbone_files"]} if rule == "extract" else {}
+    own = {"backbone_files": given["own"]} if rule == "extract" else {}
     return {SETTINGS_KEY[rule]: given["made"], **own}
 
 
-def _misread(stamp: Path, shard: Result) -> bool:
-    """Whether it took a video for bad that it only failed to read."""
-    from posvc.store import hdf5
+def _read(stamp: Path) -> dict[str, Any]:
+    with suppress(PosvcError):
+        return read_versioned(stamp, "stamp", 1)
+    return {}
 
-    kind = shard.files[0].name.partition("-")[0]
-    file = shard.files[0].parent.with_name(stamp.parent.name) / f"{kind}-{stamp.stem}.h5"
-    with suppress(PosvcError), hdf5.open_file(file) as opened:
-        return any(fault in opened.attrs["failures"] for fault in READ_FAULTS)
-    return False
+
+def _is_retouched(path: Path) -> bool:
+    from posvc.video.probe import is_retouched  # It imports PyAV.
+
+    return is_retouched(path)

@@ -18,9 +18,11 @@ WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"
 RECIPE = "recipe.json"
 HISTORY = "history.json"
+RUN_FILES = (WEIGHTS, VOCABULARY, RECIPE, HISTORY)
 FAMILY_FILE = "family.py"
 # Of the whole model:
 MANIFEST = "captioner.json"
+TRAINED_ON = "trained-on.json"
 BACKBONES = "backbones"
 CARD = "README.md"
 

@@ -17,6 +17,7 @@ from posvc.models.folder.layout import (
     copy_plain_files,
     read_record,
 )
+from posvc.models.folder.trained_on import TrainedOn
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.config import Members
 from posvc.settings.search import SearchSettings
@@ -44,6 +45,7 @@ def publish(
     search: SearchSettings,
     backbones: Mapping[str, BackboneSettings],
     folder: Path,
+    trained_on: TrainedOn | None = None,
 ) -> None:
     """Several `runs` make an ensemble."""
     scratch = folder.with_name(f".{folder.name}.tmp")
@@ -53,6 +55,8 @@ def publish(
     for name, backbone in backbones.items():
         for source in filter(None, (backbone.weights_path, backbone.source_file)):
             bundle(source, scratch, name)
+    if trained_on:
+        trained_on.write(scratch)
     manifest = vars(_Manifest(len(runs), search))
     write_versioned(scratch / MANIFEST, "captioner", VERSION, manifest)
     shutil.rmtree(folder, ignore_errors=True)
