@@ -14,6 +14,7 @@ from posvc.cli.fetch import fetch
 from posvc.cli.run import PASS_THROUGH, run
 from posvc.cli.score import score
 from posvc.cli.status import status
+from posvc.cli.store import clean, list_stored
 from posvc.errors import plain_errors
 
 app = typer.Typer(
@@ -24,6 +25,8 @@ app = typer.Typer(
 )
 app.command(context_settings=PASS_THROUGH)(run)
 app.command()(status)
+app.command("list")(list_stored)
+app.command()(clean)
 app.command()(caption)
 app.command()(score)
 app.command()(export)
