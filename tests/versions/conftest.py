@@ -1,0 +1,1 @@
+from tests.backbones.conftest import tiny_vit  # noqa: F401
