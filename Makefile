@@ -40,4 +40,5 @@ opencv-cuda: setup  # needs the CUDA toolkit; see docs/flow.md
 	PYTHON=$(BIN)/python tools/build-opencv-cuda.sh
 
 rulegraph: setup  # needs Graphviz
-	$(BIN)/snakemake --cores 1 --rulegraph dot --config tables=main,control,asgn-figure-3,gfn-2 | dot -Tsvg > docs/rulegraph.svg
+	$(BIN)/snakemake --cores 1 --rulegraph dot --config tables=main,control,asgn-figure-3,gfn-2 \
+		| gvpr -c 'N[label == "select"] {delete(root, $$)}' | dot -Tsvg > docs/rulegraph.svg

@@ -7,7 +7,7 @@ experiments: null # with neither of these two, each dataset's own selection
 tables: null
 
 preset: paper # for datasets that name none
-track_code: true # false: changes in posvc's code rerun nothing, as for an upgrade in mid-study
+track_code: true # false: changes in posvc's code compute nothing again, as for an upgrade in mid-study
 check_disk: true # false: start even if the frames, flow and features seem not to fit
 use_gpu: true # false: jobs neither ask for a GPU nor use one
 jobs_per_gpu: auto # on one machine. auto: one for each 16 GB of the smallest card, up to 4
@@ -141,7 +141,7 @@ dataset_defaults:
 
 presets:
   paper: # the papers' set-up
-    shards: 64 # jobs per video stage. Changing it redoes those stages
+    shards: 64 # jobs per video stage
     streams:
       content: inception_resnet_v2 # GFN's IR
       motion: i3d_flow # GFN's M

@@ -17,7 +17,7 @@ from posvc.settings.parse import overlay
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCES = ["posvc", "rules", "profiles", "envs", "workflow_scripts", "Snakefile", "config.yaml"]
 SOURCES += ["snakemake_logger_plugin_posvc"]
-UNSEEN = ("all", "total", "keep_old_shard")
+UNSEEN = ("all", "total", "select")
 MODULE_UNSEEN = [f"posvc_{rule}" for rule in UNSEEN]
 
 _ONE_EPOCH = {stage: {"max_epochs": 1} for stage in ("pos", "xe", "scst")}
@@ -98,15 +98,17 @@ class Project:
         return [(rule, re.sub(r" \(.*?\)", "", files).split(", ")) for rule, files in jobs]
 
     def pretend(self, *arguments):
-        """Finish the run without its jobs: write placeholders, and let `--touch` accept them."""
-        for rule, outputs in self.planned(*arguments):
-            for path in (self.folder / output for output in outputs if rule != "keep_old_shard"):
+        """Finish the run without its jobs: write placeholders, and let `--touch` record them."""
+        for rule, outputs in sorted(self.planned(*arguments), key=lambda job: job[0] != "select"):
+            for path in (self.folder / output for output in outputs):
+                if rule == "select":
+                    shutil.rmtree(path.parent, ignore_errors=True)
                 path.parent.mkdir(parents=True, exist_ok=True)
-                if rule == "publish" and not path.suffix:
+                if rule == "publish" and path.name.startswith("seed"):
                     path.mkdir(exist_ok=True)
                 else:
                     path.write_text(json.dumps({"failures": {}, "made": uuid.uuid4().hex}))
-        self.run(*arguments, "--touch")
+        self.run(*arguments, "--touch", "--forceall")
 
 
 class ImportingProject(Project):

@@ -19,7 +19,7 @@ from posvc_job import running
 name, gpus, body = sys.argv[1:]
 snakemake = SimpleNamespace(
     input=Namedlist(),
-    output=Namedlist(fromdict={"note": f"{name}.txt", "stamp": f"{name}.stamp"}),
+    output=Namedlist(fromdict={"note": f"{name}.txt"}),
     resources=Namedlist(fromdict={"gpu": int(gpus), "mem_mb": 2000}),
     config={"jobs_per_gpu": 2},
     params=Namedlist(), wildcards=Namedlist(), threads=1, log=[f"{name}.log"],
@@ -56,7 +56,6 @@ def test_jobs_side_by_side_get_a_gpu_each_and_other_jobs_none(tmp_path):
     assert [job.communicate()[1] for job in started] == ["", "", ""]
     a, b, c = ((tmp_path / f"{name}.txt").read_text() for name in "abc")
     assert ({a, b}, c) == ({"4", "7"}, "")
-    assert len(list(tmp_path.glob("*.stamp"))) == 3
 
 
 @pytest.mark.parametrize(("on_slurm", "share"), [(True, "2000"), (False, "None")])
@@ -78,7 +77,6 @@ def test_a_failed_job_says_why_without_a_traceback(tmp_path, error, said):
     assert job.returncode == 1
     assert said in printed
     assert "Traceback" not in printed + (tmp_path / "job.log").read_text()
-    assert not (tmp_path / "job.stamp").exists()
 
 
 def test_a_full_disk_is_named_even_if_the_log_has_no_room_for_that(tmp_path, monkeypatch):

@@ -9,7 +9,14 @@ import pytest
 
 from posvc.datasets.demo_render import render_demo
 from posvc.settings.corpus import SourceSettings
-from tests.workflow.project import FLOW_ONLY, TINY, ImportingProject, own_dataset, write_table
+from tests.workflow.project import (
+    FLOW_ONLY,
+    TINY,
+    ImportingProject,
+    Project,
+    own_dataset,
+    write_table,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -41,15 +48,31 @@ def test_an_added_video_is_the_only_one_computed_in_a_module_with_a_prefix(tmp_p
     assert computed(project) == dict.fromkeys(stages, 7)
     assert project.pending("posvc_features") == {}
 
+    shutil.rmtree(tmp_path / "posvc/results/mine/logs")
     write_table(tmp_path / "captions.csv", videos)
     project.run("posvc_features")
     assert computed(project) == dict.fromkeys(stages, 1)
-    assert not list(tmp_path.rglob(".old-*"))
     assert not (tmp_path / "results").exists()
 
     added = features(project)
     shutil.rmtree(tmp_path / "posvc/results/mine/logs")
-    write_table(tmp_path / "captions.csv", videos[1:])  # forced, though only a clip has gone
     project.run("posvc_features", "--forcerun", "posvc_extract")
-    assert computed(project)["extract"] == 7
-    np.testing.assert_equal(features(project), {clip: added[clip] for clip in videos[1:]})
+    assert computed(project)["extract"] == 8
+    np.testing.assert_equal(features(project), added)
+
+
+def test_two_datasets_over_the_same_videos_compute_no_clip_twice(tmp_path):
+    config = own_dataset(**TINY | FLOW_ONLY, keep="flow") | {"experiments": "gfn"}
+    config["datasets"]["more"] = config["datasets"]["mine"] | {"captions": "more.csv", "shards": 2}
+    project = Project(tmp_path, config | {"dataset": "mine,more"})
+    render_demo(SourceSettings("demo", clips=6), tmp_path / "clips")
+    videos = sorted(path.stem for path in (tmp_path / "clips").iterdir())
+    write_table(tmp_path / "captions.csv", videos[:-1])
+    write_table(tmp_path / "more.csv", [f"clips/{video}.mp4" for video in videos])
+    project.run("features")
+    for rule in ("compute_flow", "extract"):
+        counts = [
+            json.loads(p.read_text()) for p in tmp_path.glob(f"results/*/logs/{rule}/*/*.progress")
+        ]
+        assert sum(count["done"] for count in counts) == 5 + 6
+        assert sum(count["done"] - count["resumed"] for count in counts) == 6

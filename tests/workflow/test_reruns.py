@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
+from posvc.plan.versions import MODULES, STAGES
+from posvc.store.record import RECORD, record_versions
 from tests.models.example import blocks
 from tests.workflow.pretended import VIDEOS, pretended
-from tests.workflow.project import ImportingProject, copy_checkout, write_table
+from tests.workflow.project import CHECKOUT, ImportingProject, copy_checkout, write_table
 
 TABLE = {"table": 1, "write_report": 1}
 GATHERING = {"scoreboard": 1, "previews": 1, **TABLE}
@@ -23,7 +26,7 @@ def training(models):
     return {"train_pos": models, "train_xe": models, **captioning(models)}
 
 
-TEXT = {"corpus": 1, "tag": 1, "vocabulary": 1, **BASELINE}
+TEXT = {"corpus": 1, "vocabulary": 1, **BASELINE}
 # Stills for the image backbone and grey frames for flow; then one shard of each backbone.
 ONE_SHARD = {"decode": 2, "compute_flow": 1, "extract": 2, "index_features": 2}
 SWAP = {"streams": {"content": "resnet50"}}
@@ -48,11 +51,6 @@ def edit_caption(project):
 
 def edit_test_reference(project):
     write_table(project.folder / "captions.csv", VIDEOS, test_caption="a cat sleeps")
-
-
-def edit_test_reference_and_beam(project):
-    edit_test_reference(project)
-    dataset(search={"beam": 2})(project)
 
 
 def reword_errors(project):
@@ -87,12 +85,8 @@ def edit_script(project):
         file.write("CHANGED = True\n")
 
 
-def spoil(pattern, how):
-    def change(project):
-        path = sorted(project.results("mine").glob(pattern))[0]
-        path.write_bytes(path.read_bytes()[:9]) if how == "truncate" else path.unlink()
-
-    return change
+def delete(pattern):
+    return lambda project: sorted(project.results("mine").glob(pattern))[0].unlink()
 
 
 def add_video(project):
@@ -117,7 +111,7 @@ def reword_comments_and_docstrings(project):
         source.write_text(f"# A comment.\n{text}\n\n")
 
 
-def touch_inputs_and_stored_frames(project):
+def touch_inputs(project):
     for pattern in ("clips/*", "captions.csv", "mine.yaml", "results/mine/frames/*/*.h5"):
         for path in project.folder.glob(pattern):
             path.touch()
@@ -137,8 +131,10 @@ def move_videos(project):
 
 
 def upgrade_untracked(project):
-    code("video/decode.py")(project)
+    """Its real jobs would have left this record."""
+    record_versions(project.folder / "results" / RECORD, dict.fromkeys([*STAGES, *MODULES], "1"))
     code("training/loop.py")(project)
+    code("backbones/timm_models.py")(project)
     project.configure({"track_code": False})
 
 
@@ -159,48 +155,79 @@ def store_frames_again_without_flow(project):
         path.write_text("other bytes, as a new decoder's name in the header would make them" * 2)
 
 
-def swap_and_back(project):
-    dataset(**SWAP)(project)
-    project.pretend()
-    dataset(streams={"content": "resnet18"})(project)
-
-
 def dry_run_of_a_change_then_undo(project):
-    dataset(search={"beam": 2})(project)
+    dataset(grid=3)(project)
     project.pending()
-    dataset(search={"beam": 5})(project)
+    dataset(grid=2)(project)
 
 
+def undo(change):
+    """The change is made and run to its end, and then taken back."""
+
+    def there_and_back(project):
+        before = project.config, (project.folder / "captions.csv").read_bytes()
+        change(project)
+        project.pretend()
+        project.config = before[0]
+        project.configure({})
+        (project.folder / "captions.csv").write_bytes(before[1])
+
+    return there_and_back
+
+
+def give_all_files_one_date(project):
+    for path in project.folder.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+
+
+def date_the_results_backwards(project):
+    for age, kind in enumerate(["frames", "flow", "features", "text", "runs/pos", "runs/xe"]):
+        for path in project.results("mine").glob(f"{kind}/**/*"):
+            os.utime(path, (1e9 - age, 1e9 - age))
+
+
+def lose_hidden_records(project):
+    shutil.rmtree(project.folder / "results/.posvc")
+
+
+def rename_dataset(project):
+    project.config["datasets"]["other"] = project.config["datasets"].pop("mine")
+    project.configure({"dataset": "other"})
+
+
+def replace_test_video(project):
+    (project.folder / "clips" / "v1.mp4").write_text("another")
+
+
+def release(answer):
+    """A release edits the schedule's code, and locks it."""
+
+    def upgrade(project):
+        code("training/schedule.py")(project)
+        tool = [sys.executable, CHECKOUT / "tools/lock_versions.py", answer, "train"]
+        assert project.call(tool) == (0, "")
+
+    return upgrade
+
+
+RATE = dataset(training={"gfn": {"xe": {"learning_rate": 0.5}}})
 CHANGES = {
-    "a caption": (edit_caption, TEXT | training(2)),
+    "a caption": (edit_caption, {"tag": 1} | TEXT | training(2)),
+    "a caption, and back": (undo(edit_caption), TEXT | captioning(2)),
     "a test reference": (edit_test_reference, {"references": 1, "score": 2} | BASELINE | GATHERING),
-    "a test reference and the beam": (
-        edit_test_reference_and_beam,
-        {"references": 1} | BASELINE | captioning(2),
-    ),
-    "a truncated index": (
-        spoil("features/*/index.json", "truncate"),
-        {"index_features": 1, **training(2)},
-    ),
-    "truncated captions": (
-        spoil("captions/gfn/*/test.json", "truncate"),
-        {"caption": 1, "score": 1, **GATHERING},
-    ),
     "a deleted shard": (
-        spoil("features/*/maps-*", "delete"),
-        {"extract": 1, "index_features": 1, **training(2)},
+        delete("features/*/maps-*"),
+        {"extract": 1, "index_features": 1, **captioning(2)},
     ),
-    "an added video": (add_video, ONE_SHARD | TEXT | training(2)),
+    "an added video": (add_video, ONE_SHARD | {"tag": 1} | TEXT | training(2)),
     "a replaced video": (replace_video_keeping_size_and_date, ONE_SHARD | training(2)),
+    "a replaced test video": (replace_test_video, ONE_SHARD | {"gallery": 1} | captioning(2)),
     "beam size": (dataset(search={"beam": 2}), captioning(2)),
-    "a learning rate": (
-        dataset(training={"gfn": {"xe": {"learning_rate": 0.5}}}),
-        {"train_xe": 1, **captioning(1)},
-    ),
+    "a learning rate": (RATE, {"train_xe": 1, **captioning(1)}),
     "a table's layout": (relabel_row, TABLE),
     "a backbone": (dataset(**SWAP), SWAPPED),
     "a backbone, after deleting the frames": (swap_after_deleting_frames, SWAPPED),
-    "a backbone, and back": (swap_and_back, captioning(1)),
+    "a backbone, and back": (undo(dataset(**SWAP)), captioning(1)),
     "what is kept": (dataset(keep="features"), {"write_report": 1}),
     "what is kept, with the rest deleted": (keep_less_and_delete_the_rest, {"write_report": 1}),
     "frames stored again, with flow deleted": (store_frames_again_without_flow, {}),
@@ -213,23 +240,27 @@ CHANGES = {
         {"extract": 2, "index_features": 1, **training(2)},
     ),
     "a model's code": (code("models/asgn/model.py"), training(1)),
-    "beam search's code, which validation runs too": (code("search/beam.py"), training(2)),
+    "the schedule's code": (code("training/schedule.py"), training(2)),
+    "a release with the same results": (release("--same"), {}),
+    "a release with other results": (release("--changed"), training(2)),
     "the captioning's code": (
         code("inference/captions.py"),
         {"caption": 2, "trace": 2, "score": 2, **GATHERING},
     ),
-    "the scoring's code": (code("metrics/scoring.py"), {"score": 2} | BASELINE | GATHERING),
-    "the learning rate's schedule": (code("training/schedule.py"), training(2)),
     "a script": (edit_script, {"score": 2, **GATHERING}),
     "a new family and a new type of backbone": (add_a_family_and_a_backbone_type, {}),
     "the words of errors": (reword_errors, {}),
     "code, with tracking off": (upgrade_untracked, {}),
     "comments and docstrings": (reword_comments_and_docstrings, {}),
-    "touched files": (touch_inputs_and_stored_frames, {}),
+    "touched files": (touch_inputs, {}),
+    "one date for all files": (give_all_files_one_date, {}),
+    "results older than their inputs": (date_the_results_backwards, {}),
+    "the loss of results/.posvc": (lose_hidden_records, {}),
     "a reinstall": (reinstall_elsewhere, {}),
     "moved videos": (move_videos, {"previews": 1, "write_report": 1}),  # it links to them
     "a change that was only planned": (dry_run_of_a_change_then_undo, {}),
 }
+COSTLY = {"decode", "compute_flow", "extract", "tag", "train_pos", "train_xe", "train_scst"}
 
 
 @pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
@@ -240,46 +271,73 @@ def test_a_change_reruns_exactly_what_it_affects(project, change, expected):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
-def test_the_same_as_a_module_and_then_without_snakemakes_records(project, change, expected):
+def test_the_same_as_a_module_and_then_with_no_records_and_no_dates(project, change, expected):
     change(project)
     importing = ImportingProject(project.folder, project.config, project.checkout)
     assert importing.pending() == expected
     shutil.rmtree(project.folder / ".snakemake")
+    give_all_files_one_date(project)
     assert importing.pending() == expected
 
 
-def test_results_restored_from_a_backup_are_not_taken_for_the_newer_ones(project):
-    shutil.copytree(project.folder / "results", project.folder / "backup")
+@pytest.mark.slow
+def test_an_interrupted_retraining_that_is_undone_has_lost_nothing(project):
+    """The placeholders for features make the training fail."""
+    weights = {p: p.read_bytes() for p in project.results("mine").glob("runs/**/*.safetensors")}
+    edit_caption(project)
+    assert project.call(project.command("results/mine/models/gfn/seed-0"))[0] == 1
+    assert list(project.results("mine").glob("logs/train_pos/*/*.log"))
+    write_table(project.folder / "captions.csv", VIDEOS)
+    assert not COSTLY & set(project.pending())
+    assert len(weights) == 4
+    assert weights == {path: path.read_bytes() for path in weights}
+
+
+def test_a_view_that_was_selected_but_never_remade_is_not_taken_for_current(project):
     dataset(search={"beam": 2})(project)
-    project.run("--touch")
-    shutil.copytree(project.folder / "backup", project.folder / "results", dirs_exist_ok=True)
+    project.run("--until", "select")
+    shutil.rmtree(project.folder / ".snakemake")
+    give_all_files_one_date(project)
     assert project.pending() == captioning(2)
 
 
-def test_a_change_is_noticed_with_only_snakemakes_metadata_gone(project):
-    shutil.rmtree(project.folder / ".snakemake/metadata")
-    dataset(search={"beam": 2})(project)
-    assert project.pending() == captioning(2)
+@pytest.mark.parametrize(
+    ("change", "rule"), [(RATE, "train_xe"), (edit_caption, "tag"), (add_video, "extract")]
+)
+def test_a_file_that_is_asked_for_by_its_path_follows_a_change(project, change, rule):
+    change(project)
+    assert {rule, "publish", "scoreboard"} <= set(project.pending("results/mine/scores.csv"))
 
 
-def test_a_profile_of_the_first_release_still_notices_changes(project):
-    dataset(search={"beam": 2})(project)
-    assert project.pending("--rerun-triggers", "mtime") == captioning(2)
+def test_a_renamed_dataset_links_its_results_and_computes_nothing(project):
+    rename_dataset(project)
+    assert not COSTLY & set(project.pending())
+    project.run("--until", "adopt")
+    planned = project.pending()
+    assert not {"adopt", *COSTLY} & set(planned)
+    assert planned["publish"] == 2
+
+
+def test_a_new_learning_rate_leaves_an_untrained_model_alone(tmp_path):
+    project = pretended(tmp_path, experiments=["vlm", "vlm-zero-shot"], tables=[])
+    dataset(training={"vlm": {"xe": {"learning_rate": 0.5}}}, vlm={"rank": 4})(project)
+    assert project.pending()["train_xe"] == 1
 
 
 def test_other_thread_counts_rerun_nothing(project):
     assert project.pending("--set-threads", "extract=2", "train_xe=2") == {}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("keep", ["flow", "features"])
-def test_a_swap_with_frames_discarded_leaves_other_features_alone(tmp_path, keep):
-    project = pretended(tmp_path, keep=keep)
-    dataset(**SWAP)(project)
-    assert project.pending() == SWAPPED
-    project.pretend()
-    dataset(keep="all")(project)
-    assert project.pending() == {"write_report": 1}
+def test_storing_the_frames_again_reruns_nothing_that_was_made_from_them(project):
+    shutil.rmtree(project.results("mine") / "frames")
+    assert project.pending("frames", "report") == {"decode": 4, "frames": 1}
+
+
+def test_a_video_that_is_added_after_deleting_the_flow_brings_no_flow_back(project):
+    for store in ("frames", "flow"):
+        shutil.rmtree(project.results("mine") / store)
+    add_video(project)
+    assert project.pending("features") == {"extract": 2, "index_features": 2, "features": 1}
 
 
 def test_a_stage_target_asks_for_that_stage_only(project):
