@@ -66,8 +66,8 @@ class Dataset:
 
     def with_content(self, videos: Iterable[Video]) -> list[Video]:
         if self.is_demo:  # Its files may not exist yet, so their recipe counts.
-            content, folder = DRAWN + self.demo()[0].identity, self.folder / "videos"
-            return [replace(v, path=folder / f"{v.id}.mp4", content=content) for v in videos]
+            drawn, folder = DRAWN + self.demo()[0].identity, self.folder / "videos"
+            return [replace(v, path=folder / f"{v.id}.mp4", content=drawn + v.id) for v in videos]
         return [replace(v, content=self.digests.content(v.path)) if v.path else v for v in videos]
 
     def footage(self, read: bool, *parts: str) -> tuple[list[Video], str]:

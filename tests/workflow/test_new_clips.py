@@ -76,3 +76,13 @@ def test_two_datasets_over_the_same_videos_compute_no_clip_twice(tmp_path):
         ]
         assert sum(count["done"] for count in counts) == 5 + 6
         assert sum(count["done"] - count["resumed"] for count in counts) == 6
+
+
+def test_no_shard_of_the_demo_takes_another_clip_for_its_own(tmp_path):
+    project = Project(tmp_path, {"datasets": {"demo": {"clips": 6, "shards": 2}}})
+    project.run("flow", "--resources", "slots=1")  # one by one, so that a later one could copy
+    stored = []
+    for shard in project.results("demo").glob("flow/*/*.h5"):
+        with h5py.File(shard) as file:
+            stored += [video["data"][()].tobytes() for video in file.values()]
+    assert len(set(stored)) == 6
