@@ -138,8 +138,8 @@ class Trial:
         if self._common:
             yield from self._dealt_answers(writer, clips) if self._slow else _common_answers(writer)
         for name, edit in EDITS.items():
-            prefixes = [edit(caption.pos).prefix for caption in writer.unasked]
-            yield from self._answers(name, "edit", partial(writer.edited, writer.unasked, prefixes))
+            openings = [edit(caption.pos).opening for caption in writer.unasked]
+            yield from self._answers(name, "edit", partial(writer.edited, writer.unasked, openings))
 
     def _dealt_answers(self, writer: Writer, clips: Sequence[str]) -> Answers:
         wanted = [self._common[int(digest(clip), 16) % len(self._common)] for clip in clips]

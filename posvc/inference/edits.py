@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
-from posvc.inference.request import Edit
+from posvc.inference.request import Edit, Opening
 from posvc.inference.writer import Tags
 from posvc.text.inflection import stems
 from posvc.text.tagged import TaggedCaption
@@ -13,7 +13,7 @@ _CONTENT = ("NOUN", "PROPN", "VERB", "ADJ")  # universal tags, which set "is" ap
 
 
 class Change(NamedTuple):
-    prefix: Tags  # the model goes on from these
+    opening: Opening
     positions: tuple[int, ...]  # of the tags that the edit set, from 0
 
 
@@ -23,7 +23,7 @@ def add_adjective(tags: Tags) -> Change:
 
 
 def there_is(tags: Tags) -> Change:
-    return Change(("ADV", "VERB"), (0, 1))
+    return Change(Opening(("ADV", "VERB")), (0, 1))
 
 
 def article_to_number(tags: Tags) -> Change:
@@ -49,7 +49,7 @@ def kept_share(before: TaggedCaption, after: TaggedCaption) -> float | None:
 
 
 def _change(edit: Edit, tags: Tags) -> Change:
-    return Change(edit.prefix(tags), (edit.position - 1,))
+    return Change(edit.opening(tags), (edit.position - 1,))
 
 
 def _first(tag: str, tags: Tags) -> int:

@@ -3,11 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from posvc.errors import PosvcError
 from posvc.text.tagsets import WORD_TAGS, parse_tags
 
 MOST_DIVERSE = 50
+
+
+class Opening(NamedTuple):
+    """The tags that an edited caption begins with."""
+
+    tags: tuple[str, ...]
+    covers: int | None = None  # how many of the caption's own they stand for, if that is known
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,9 @@ class Edit:
             )
         pushed = tags[self.position - 1 : self.position] if self.insert else ()
         return (*tags[: self.position - 1], self.tag, *pushed)
+
+    def opening(self, tags: tuple[str, ...]) -> Opening:
+        return Opening(self.prefix(tags), self.position)
 
 
 @dataclass(frozen=True)

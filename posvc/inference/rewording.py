@@ -17,7 +17,7 @@ from posvc.errors import PosvcError
 from posvc.inference.consensus import Poll, word_rarity
 from posvc.inference.steering import SteeredDecoder
 from posvc.inference.templates import END, path_scores
-from posvc.inference.variants import Template, Variant, Word, likeliest_variants
+from posvc.inference.variants import Prefix, Template, Variant, Word, likeliest_variants
 from posvc.models.batch import Videos, padded
 from posvc.models.interface import Decoder, Ids, SyntaxModel, Templates
 from posvc.search.beam import Found, scored_captions
@@ -33,6 +33,7 @@ POLL_GAIN = 4.0  # for a word that every caption of the poll has
 KEEP_GAIN = 3.0  # for a word of the caption to edit, which gets one unit more
 MOST_GAIN = 10.0
 OTHER_FORM = 0.9  # of that gain, for the word in another inflection
+AGREEING = {"an": "a", "are": "is", "were": "was", "have": "has"}  # forms that no stem joins
 
 
 class _Option(NamedTuple):
@@ -75,7 +76,7 @@ class Reworder:
         videos: Videos,
         captions: Sequence[Ids],
         tags: Templates,
-        prefixes: Templates,
+        prefixes: Sequence[Prefix],
     ) -> tuple[list[Template], list[Found]]:
         """`captions`, which have `tags`, in templates that begin with `prefixes`."""
         worth = (KEEP_GAIN * (1 + self._rarity)).clamp(max=MOST_GAIN).tolist()
@@ -145,7 +146,8 @@ class Reworder:
         """Of each word, all its inflections."""
         from posvc.text.inflection import stems  # slow to import, and only edits need it
 
-        words, by_stem = self.vocabulary.words, defaultdict(list)
+        words = [AGREEING.get(word, word) for word in self.vocabulary.words]
+        by_stem = defaultdict(list)
         for index, word in enumerate(words):
             for stem in stems(word):
                 by_stem[stem].append(index)

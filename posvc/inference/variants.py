@@ -8,13 +8,20 @@ import torch
 
 from posvc.inference.templates import END, path_scores
 from posvc.models.batch import Videos
-from posvc.models.interface import SyntaxModel, Templates
+from posvc.models.interface import SyntaxModel
 from posvc.text.tagsets import COARSE_TAGS
 
 Template = tuple[int, ...]
 
 TRIED = 3
 VERB = COARSE_TAGS.index("VERB")
+
+
+class Prefix(NamedTuple):
+    """An `Opening`, in tag ids."""
+
+    tags: Sequence[int]
+    covers: int | None
 
 
 class Word(NamedTuple):
@@ -37,11 +44,11 @@ def likeliest_variants(
     planner: SyntaxModel,
     videos: Videos,
     captions: Sequence[Sequence[Word]],
-    prefixes: Templates,
+    prefixes: Sequence[Prefix],
     max_words: int,
 ) -> list[list[Variant]]:
     """A few for each video, of those that are likely and keep much."""
-    plans = planner.complete(videos, prefixes)
+    plans = planner.complete(videos, [prefix.tags for prefix in prefixes])
     templates = [
         list(dict.fromkeys(tuple(tags[:max_words]) for tags in (plan, *_joined(prefix, words))))
         for plan, words, prefix in zip(plans, captions, prefixes, strict=True)
@@ -81,8 +88,11 @@ def _with_auxiliary(words: Sequence[Word], template: Template) -> dict[int, Word
     return staying | moved
 
 
-def _joined(prefix: Sequence[int], words: Sequence[Word]) -> list[Template]:
-    """`prefix` in place of some first tags, and the rest, whole or short of one tag."""
-    rests = [tuple(word.tag for word in words[start:]) for start in range(len(prefix) + 1)]
+def _joined(prefix: Prefix, words: Sequence[Word]) -> list[Template]:
+    """`prefix`, and the tags that it does not cover. If those are unknown, one may drop out too."""
+    tags = tuple(word.tag for word in words)
+    if prefix.covers is not None:
+        return [(*prefix.tags, *tags[prefix.covers :])]
+    rests = [tags[start:] for start in range(len(prefix.tags) + 1)]
     shorter = [rest[:gap] + rest[gap + 1 :] for rest in rests for gap in range(len(rest))]
-    return [(*prefix, *rest) for rest in rests + shorter]
+    return [(*prefix.tags, *rest) for rest in rests + shorter]

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from posvc.errors import PosvcError
 from posvc.inference.consensus import Poll, drawn_poll, word_rarity
-from posvc.inference.request import Request
+from posvc.inference.request import Opening, Request
 from posvc.inference.rewording import Reworder
 from posvc.inference.spelling import MOST_IDS, Spelling, SpeltDecoder, spellings
 from posvc.inference.templates import END, StrictDecoder, likely_templates
+from posvc.inference.variants import Prefix
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import CaptionModel, Decoder, SyntaxModel, Templates
 from posvc.models.tag_shares import tag_shares
@@ -91,10 +92,14 @@ class Writer:
         if not (self.rewords and (request.edits or request.tags) and not request.whole):
             return self.following(self.templates(request), request.strict)
         if request.tags:
-            return self.edited(self.unasked, [request.tags] * len(self.videos), request.strict)
+            return self.edited(
+                self.unasked, [Opening(request.tags)] * len(self.videos), request.strict
+            )
         captions = self.unasked
         for edit in request.edits:
-            captions = self.edited(captions, [edit.prefix(c.pos) for c in captions], request.strict)
+            captions = self.edited(
+                captions, [edit.opening(c.pos) for c in captions], request.strict
+            )
         return captions
 
     def templates(self, request: Request) -> list[Tags]:
@@ -123,18 +128,18 @@ class Writer:
         return [caption for (caption,) in self._sentences([[each] for each in found], templates)]
 
     def edited(
-        self, captions: Sequence[Sentence], prefixes: Sequence[Tags], strict: bool
+        self, captions: Sequence[Sentence], openings: Sequence[Opening], strict: bool
     ) -> list[Sentence]:
-        """Each caption anew, in a template that begins with its prefix."""
+        """Each caption anew, in a template that has its opening."""
         if not self.rewords:
-            return self.following(self.complete(prefixes), strict)
+            return self.following(self.complete([each.tags for each in openings]), strict)
         planner = controllable(self.models[0])
         plans, found = self._reworders[strict].edited(
             planner,
             self.videos,
             [tuple(self.vocabulary.encode(caption.words)) for caption in captions],
             [tag_ids(caption.pos) for caption in captions],
-            [tag_ids(prefix) for prefix in prefixes],
+            [Prefix(tag_ids(tags), covers) for tags, covers in openings],
         )
         templates = [_names(planner, plan) for plan in plans]
         return [caption for (caption,) in self._sentences([[each] for each in found], templates)]

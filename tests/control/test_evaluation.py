@@ -76,7 +76,8 @@ def test_a_word_is_kept_in_any_inflection(after, share):
     ],
 )
 def test_the_papers_edits(edit, tags, prefix, positions):
-    assert EDITS[edit](tuple(tags.split())) == (tuple(prefix.split()), positions)
+    change = EDITS[edit](tuple(tags.split()))
+    assert (change.opening.tags, change.positions) == (tuple(prefix.split()), positions)
 
 
 def test_a_reference_is_held_out_with_its_copies_and_only_where_others_remain():

@@ -11,7 +11,7 @@ from posvc.inference.consensus import Poll, word_rarity
 from posvc.inference.rewording import Reworder
 from posvc.inference.steering import SteeredDecoder
 from posvc.inference.templates import END
-from posvc.inference.variants import Word, placed
+from posvc.inference.variants import Prefix, Word, placed
 from posvc.inference.writer import tag_ids
 from posvc.models.batch import padded
 from posvc.models.interface import ModelDecoder
@@ -98,16 +98,17 @@ def test_a_template_is_filled_with_what_the_samples_say_and_scored_without_the_g
 
 
 @pytest.mark.parametrize(
-    ("before", "prefix", "after"),
+    ("before", "prefix", "covers", "after"),
     [
-        ("a dog is chasing a red ball", "ART ADJ NOUN", "a small dog is chasing a red ball"),
-        ("a dog is chasing a red ball", "ADV VERB ART", "there is a dog chasing a red ball"),
-        ("a red ball", "ART NOUN", "a ball"),
+        ("a dog is chasing a red ball", "ART ADJ NOUN", 2, "a small dog is chasing a red ball"),
+        ("a dog is chasing a red ball", "ADV VERB ART", None, "there is a dog chasing a red ball"),
+        ("a red ball", "ART NOUN", None, "a ball"),
+        ("a red ball", "NUM", 1, "two red ball"),
     ],
 )
-def test_an_edit_keeps_the_captions_words_in_their_order(before, prefix, after):
+def test_an_edit_keeps_the_captions_words_in_their_order(before, prefix, covers, after):
     tags = tag_ids(tuple(map(VOCABULARY.usual_tag, before.split())))
-    asked = [tag_ids(tuple(prefix.split()))]
+    asked = [Prefix(tag_ids(tuple(prefix.split())), covers)]
     (template,), (found,) = REWORDER.edited(Planner(), None, [ids(before)], [tags], asked)
     assert text(found.ids) == after
     assert list(template) == tag_ids(tuple(map(VOCABULARY.usual_tag, after.split())))
