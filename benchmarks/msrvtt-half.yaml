@@ -11,5 +11,12 @@ datasets:
     steps: {sequence: 1, map: 1} # of a clip's two or four stills, since SigLIP is slow on a CPU
     text: {tagger: {type: textblob}, min_count: 4, max_words: 16}
     training: {gfn: {xe: {max_epochs: 4, warm_up: 0.4}}} # half the preset's, for time too
-    experiments: [gfn, gfn-rl]
+    judge: {type: spacy}
+    experiments: [gfn, gfn-rl, retrieval, transformer, transformer-rl]
     tables: []
+
+table_definitions: # made with --config tables=transformer-control
+  transformer-control:
+    title: Control over syntax
+    kind: control
+    rows: {transformer-rl: {label: Transformer}}

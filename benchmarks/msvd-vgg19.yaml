@@ -26,10 +26,17 @@ datasets:
     text: {tagger: {type: spacy}, min_count: 3, max_words: 16}
     judge: {type: spacy}
     training: {gfn: {xe: {max_epochs: 4, warm_up: 0.4, average_last: 0.3}}}
-    tables: [control]
+    splits: [val]
+    tables: [obeying]
 
 backbones:
   vgg19: {type: features, path: data/msvd-vgg19/features.h5}
+
+table_definitions:
+  obeying:
+    title: Control over syntax
+    kind: control
+    rows: {gfn-control: {label: GFN trained to obey}, transformer: {label: Transformer}}
 
 experiment_definitions: # two trials on msvd-vgg19-light, which docs/results.md and asgn.md quote
   gfn-sorted: {like: gfn, training: {xe: {batches: sorted}}}

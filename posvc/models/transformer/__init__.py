@@ -19,8 +19,8 @@ def build(
 
 
 def cost(settings: TransformerSettings) -> TrainingCost:
-    """A core learns 400 captions a second with two layers of 256."""
-    return TrainingCost(caption=(1 + settings.layers / 2 * (settings.hidden_size / 256) ** 2) / 800)
+    """A core learns 330 captions a second with two layers of 256."""
+    return TrainingCost(caption=(1 + settings.layers / 2 * (settings.hidden_size / 256) ** 2) / 660)
 
 
 FAMILY = Family(
