@@ -110,12 +110,12 @@ def test_any_two_experiments_are_compared_as_a_table_would_compare_them(tab, stu
 
 def test_the_first_view_gives_the_paired_difference_and_leads_to_the_comparison(tab, study):
     tab.open(study.page)
-    row = ".glance a[href*='b=asgn']"
+    row = ".glance a[href*='a=asgn']"
     gap, p = tab.text(row).split(" ", 1)
     tab.click(row)
-    assert re.match(rf"{re.escape(gap)} gfn is above asgn in CIDEr .*{p}", tab.text(".verdict"))
-    gaps = np.array([study.cider["gfn"][c] - score for c, score in study.cider["asgn"].items()])
-    tally = f"{sum(gaps < 0)} asgn higher {sum(gaps == 0)} tied {sum(gaps > 0)} gfn higher"
+    assert re.match(rf"{re.escape(gap)} asgn is below gfn in CIDEr .*{p}", tab.text(".verdict"))
+    gaps = np.array([score - study.cider["gfn"][c] for c, score in study.cider["asgn"].items()])
+    tally = f"{sum(gaps < 0)} gfn higher {sum(gaps == 0)} tied {sum(gaps > 0)} asgn higher"
     assert tab.text(".tally") == tally
     tab.click(".tally .b")
     assert tab.text(".found").startswith(f"{sum(gaps < 0)} of 45 clips")

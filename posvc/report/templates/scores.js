@@ -22,11 +22,11 @@ function bars(metric, ranked, base) {
       element("td", each.cells[metric].headline),
       each === base
         ? element("td")
-        : gapCell(base, each, metric, (gap) => [gap.headline, " ", element("small", gap.details[1])]),
+        : gapCell(each, base, metric, (gap) => [gap.headline, " ", element("small", gap.details[1])]),
       element("td", bar(each.cells[metric].value / top)),
     ),
   );
-  return table("glance.wrapped", ["Experiment", metricName(metric), `${base.name} minus it`, ""], rows);
+  return table("glance.wrapped", ["Experiment", metricName(metric), `minus ${base.name}`, ""], rows);
 }
 
 function matrix(metric, ranked) {
