@@ -15,6 +15,10 @@ class EditCard(NamedTuple):
     strip: Strip
     captions: dict[str, list[EditedCaption]]  # by experiment
 
+    @property
+    def tags(self) -> set[str]:
+        return {tag for each in self.captions.values() for caption in each for tag in caption.asked}
+
 
 def edit_cards(strips: Mapping[str, Strip], runs: Iterable[Run]) -> list[EditCard]:
     """The gallery's first clips, which no one picked."""

@@ -42,6 +42,8 @@ def write_report(job: ReportJob, output: Path) -> None:
     plans = {plan for each in data["experiments"] for run in each["runs"] for plan in run["tags"]}
     tags = [tag for plan in filter(None, plans) for tag in plan.split()]
     tags += [tag for clip in pictures.values() for each in clip.values() for tag in each.named_tags]
+    edits = edit_cards(strips, first_seeds)
+    tags += [tag for card in edits for tag in card.tags]
     script = "".join(_read_template(f"{name}.js") for name in SCRIPTS.split())
     _write_page(
         output,
@@ -60,7 +62,7 @@ def write_report(job: ReportJob, output: Path) -> None:
         strips=strips,
         pictures=pictures,
         tag_meanings=tag_meanings(tags),
-        edits=edit_cards(strips, first_seeds),
+        edits=edits,
         overlaid=curves.charts(experiments) if len(experiments) > 1 else [],
         charts={name: curves.charts({name: runs}) for name, runs in experiments.items()},
         plot=(curves.WIDTH, curves.HEIGHT),

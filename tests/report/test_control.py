@@ -64,6 +64,7 @@ def test_the_figure_marks_the_edited_words_by_whether_they_took_their_tags(resul
     results.table(SETTINGS, runs)
     page = Page(report_of(results, runs).read_text("utf-8"))
     assert f"no request a ART cat NOUN there is there ADV {AWKWARD[0]} VERB cat NOUN" in page.text
+    assert "VERB verb ADV adverb" in page.text
     marks = [found for tag, found in page.elements if tag == "mark" and "title" in found]
     assert marks == [{"class": "took", "title": "ADV"}, {"class": "missed", "title": "ADJ"}]
     assert page.values("class").count("tag edited") == 2
