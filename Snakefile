@@ -30,7 +30,6 @@ rule all:
 
 
 onstart:
-    digests.save()
     own_software = bool(workflow.deployment_settings.deployment_method)
     pending = [] if workflow.touch else plan.results_of(workflow.dag.needrun_jobs())
     with plain_errors():

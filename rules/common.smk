@@ -31,6 +31,7 @@ with plain_errors():
     twins = find_twins(datasets) if workflow.is_main_process else {}
     if workflow.is_main_process:
         space.lead_keep(plan, twins, workflow)
+        digests.save()  # for the jobs, which would read every video again
 config["jobs_per_gpu"] = settings.jobs_per_gpu  # Scripts see no defaults otherwise.
 config["versions"] = str(RESULTS / RECORD)
 

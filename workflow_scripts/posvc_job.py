@@ -21,6 +21,7 @@ from posvc.machine.gpu_sharing import own_gpu
 from posvc.machine.gpus import gpu_problem
 from posvc.progress import PROGRESS_VARIABLE, WATCHED_VARIABLE, progress_file, warnings_file
 from posvc.store.damage import damaged_among, set_aside, was_set_aside
+from posvc.store.digests import CACHE, Digests, check_as_planned
 from posvc.store.record import record_versions
 
 if TYPE_CHECKING:
@@ -78,9 +79,13 @@ def running(snakemake: Any) -> Iterator[Job]:
         with FileLock(Path(log).with_suffix(".lock")), own_gpu(snakemake.config["jobs_per_gpu"]):
             if problem := gpu_problem():
                 raise PosvcError(problem)
-            yield (job := Job(snakemake))
+            job = Job(snakemake)
+            if planned := getattr(job.settings, "planned", None):
+                check_as_planned(planned, Digests(CACHE))
+            yield job
             if versions := getattr(job.settings, "versions", None):
-                record_versions(Path(snakemake.config["versions"]), versions)
+                with suppress(OSError, PosvcError):  # or Snakemake would delete the finished result
+                    record_versions(Path(snakemake.config["versions"]), versions)
             sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)

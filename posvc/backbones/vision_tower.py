@@ -9,15 +9,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from posvc.downloads.hub_folder import CONFIG, HubFolder, read_json
+from posvc.backbones.architectures import architecture, runs_apart
+from posvc.downloads.hub_folder import HubFolder
 from posvc.errors import PosvcError
 from posvc.settings.backbones import RANDOM_WEIGHTS, BackboneSettings
 
 if TYPE_CHECKING:
     from posvc.backbones.base import Backbone
-
-# By `model_type`. Each gives a square of tokens for a frame, and reads them as it reads words.
-APART = ("idefics3", "smolvlm")
 
 _PACKAGES = ("transformers", "peft", "num2words")
 _TEMPLATES = ("chat_template.json", "chat_template.jinja")
@@ -42,7 +40,7 @@ def check_folder(settings: BackboneSettings, folder: Path) -> None:
         return
     from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-    if (kind := _architecture(folder)) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+    if (kind := architecture(folder)) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
         raise PosvcError(
             f"{settings.model} has the architecture '{kind}', which is no image-text-to-text model "
             "of this transformers, and posvc never runs a checkpoint's own code. Upgrade "
@@ -54,10 +52,6 @@ def check_folder(settings: BackboneSettings, folder: Path) -> None:
             "ask it for a caption. Name an instruct model."
         )
     refuse_pickles(folder)
-
-
-def runs_apart(folder: Path) -> bool:
-    return _architecture(folder) in APART
 
 
 def refuse_pickles(folder: Path) -> None:
@@ -72,10 +66,6 @@ def build(settings: BackboneSettings, weights: Path) -> "Backbone":
     from posvc.backbones.vision_tower_network import VisionTower
 
     return (VisionTower if runs_apart(weights) else KeptFrames)(settings, weights)
-
-
-def _architecture(folder: Path) -> str:
-    return str(read_json(folder / CONFIG).get("model_type", "unknown"))
 
 
 def _check_packages(settings: BackboneSettings) -> None:

@@ -9,10 +9,10 @@ import torch
 import transformers
 from torch import Tensor
 
+from posvc.backbones.architectures import runs_apart
 from posvc.backbones.base import Backbone, Encoded
 from posvc.backbones.checkpoints import refuse_misfit
 from posvc.backbones.transformers_networks import OFFLINE, load_network, loading
-from posvc.backbones.vision_tower import runs_apart
 from posvc.errors import PosvcError
 from posvc.settings.backbones import BackboneSettings
 

@@ -9,9 +9,11 @@ from typer import Option
 
 from posvc.cli.selection import ConfigFiles, Datasets, Experiments, Tables, user_config
 from posvc.errors import PosvcError, printable
+from posvc.files import expand_home
 
 if TYPE_CHECKING:
     from posvc.plan.dataset import Dataset
+    from posvc.settings.config import Config
     from posvc.upkeep.inventory import Item
 
 MISSING = (
@@ -33,9 +35,9 @@ def list_stored(
     from posvc.upkeep.inventory import inventory
 
     user = user_config(configfile, dataset=dataset, tables=tables, experiments=experiments)
-    selected = _selected(user, results)
+    config, selected = _selected(user, results)
     for folder in sorted(results.glob("*/")):
-        if items := inventory(folder, selected.get(folder.name)):
+        if items := inventory(folder, selected.get(folder.name), config):
             _show(folder, items)
 
 
@@ -53,10 +55,11 @@ def clean(
 
     user = user_config(configfile, dataset=dataset, tables=tables, experiments=experiments)
     freed, spare = 0, []
-    for each in _selected(user, results).values():
+    config, selected = _selected(user, results)
+    for each in selected.values():
         if delete:
             lock_dataset(each)
-        if items := [item for item in inventory(each.folder, each) if not item.selected]:
+        if items := [item for item in inventory(each.folder, each, config) if not item.selected]:
             _show(each.folder, items)
             spare += items
             if missing := sum(not r.exists() for r in each.stored if r.rule.startswith(COSTLY)):
@@ -73,7 +76,7 @@ def clean(
         print(f"Nothing was deleted. Add --delete to remove these, which frees {_size(freed)}.")
 
 
-def _selected(user: dict[str, Any], results: Path) -> dict[str, "Dataset"]:
+def _selected(user: dict[str, Any], results: Path) -> tuple["Config", dict[str, "Dataset"]]:
     """Those that have a folder. What cannot be planned raises, and so is never taken for spare."""
     from posvc.checks.preflight import check_videos
     from posvc.plan.dataset import load_datasets
@@ -82,11 +85,17 @@ def _selected(user: dict[str, Any], results: Path) -> dict[str, "Dataset"]:
 
     if not results.is_dir():
         raise PosvcError(f"There is no folder {results}. Go to the workflow's working folder.")
-    datasets = load_datasets(load_config(user), results, Digests(CACHE))
+    datasets = load_datasets(config := load_config(user), results, Digests(CACHE))
     stored = {name: each for name, each in datasets.items() if each.folder.exists()}
     for each in stored.values():
         check_videos(each)
-    return stored
+        read = [path for recipe in each.study.recipes for path in each.backbone_files(recipe)]
+        read += [expand_home(t.model) for t in each.study.taggers if t.model and "/" in t.model]
+        for path in (path for path in read if not path.exists()):
+            raise PosvcError(
+                f"{path} is missing, so what was made from it cannot be told. Put it back."
+            )
+    return config, stored
 
 
 def _show(folder: Path, items: Sequence["Item"]) -> None:

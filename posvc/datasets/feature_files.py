@@ -1,11 +1,12 @@
 """Finding a clip among features that the user already has: HDF5, .npy files, or our own."""
 
+import json
 import os
 import stat
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -47,6 +48,18 @@ class FeatureFiles(ABC):
     def map(self, clip: str) -> Any:
         """The clip's (channels, H, W), if that is stored apart from its `array`."""
         return None
+
+
+def stored_files(path: Path) -> list[Path]:
+    """What decides the features at `path`. Of a set of our own, the shards that its index lists."""
+    index = path / "index.json" if path.is_dir() else path
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        listed = json.loads(index.read_bytes())["shards"] if index.suffix == ".json" else []
+        if shards := [
+            index.parent / each[kind] for each in listed for kind in ("sequences", "maps")
+        ]:
+            return shards
+    return [path]
 
 
 @contextmanager

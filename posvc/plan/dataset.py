@@ -9,12 +9,13 @@ from pathlib import Path
 
 from posvc.datasets.clips import DRAWN, Clip, Video
 from posvc.datasets.contents import Contents, read_contents
+from posvc.datasets.feature_files import stored_files
 from posvc.files import digest
 from posvc.models.folder.finished import open_model
 from posvc.models.folder.layout import RUN_FILES
 from posvc.models.folder.manifest import files_of_model
 from posvc.plan.fingerprints import fingerprint, outline
-from posvc.plan.results import Data, Result, key_of, portable, settings_digest, with_needs
+from posvc.plan.results import Data, Result, key_of, paths_in, portable, settings_digest, with_needs
 from posvc.plan.versions import Versions, script
 from posvc.settings.config import Config
 from posvc.settings.corpus import TaggerSettings
@@ -83,14 +84,14 @@ class Dataset:
         if isinstance(made, FrameRequest):
             amount = f"{made.fps:g}fps" if made.fps else f"{made.count}stills"
             return f"{made.colour}-{amount}-{made.short_side}px-{settings_digest(made, 8)}"
-        files = self.backbone_files(made) if made.frames else None
+        files = self.backbone_files(made).values() if made.frames else None
         if weights := made.backbone.weights_path:  # They may move, but model folders name them.
             made = replace(made, backbone=replace(made.backbone, weights=weights.name))
         return f"{made.name}-{settings_digest([made, files], 8)}"
 
-    def backbone_files(self, recipe: FeatureRecipe) -> list[str]:
-        own = [*recipe.backbone.local_files, *filter(None, [recipe.backbone.path])]
-        return list(map(self.digests.content, own))
+    def backbone_files(self, recipe: FeatureRecipe) -> dict[Path, str]:
+        saved = stored_files(recipe.backbone.path) if recipe.backbone.path else []
+        return self._contents([*recipe.backbone.local_files, *saved])
 
     def pinned(self, settings: TaggerSettings | LearnedMetric) -> object:
         """A local model counts by its content, wherever it lies."""
@@ -104,14 +105,14 @@ class Dataset:
     def shard(self, made: Made, slot: str) -> Result:
         """Its `key` sums up all that decides a clip's values, but for the clip itself."""
         (rule, store, kinds), variant = SHARDS[type(made)], self.variant(made)
-        flow, units, own = getattr(made, "flow", None), [rule], []
+        flow, units, own = getattr(made, "flow", None), [rule], {}
         if isinstance(made, FeatureRecipe):
             units, own = [rule, f"backbone-{made.backbone.type}"], self.backbone_files(made)
         source = flow or getattr(made, "frames", None)
         needs = [self.shard(source, slot)] if source else self.demo() if rule == "decode" else []
         versions = self._versions(units, needs)
         videos, footage = self.footage(bool(source) or rule == "decode", slot)
-        key = digest([variant, own, {**versions, "render_demo": None}])
+        key = digest([variant, [*own.values()], {**versions, "render_demo": None}])
         where = {"variant": variant, "shard": f"{slot}-{digest([key, footage])}"}
         files = [self.folder / store / variant / f"{kind}-{where['shard']}.h5" for kind in kinds]
         choice = self.folder / "flow" / self.variant(flow or made) / "backend.json"
@@ -120,7 +121,7 @@ class Dataset:
             "made": made,
             "key": key,
             "slot": slot,
-            "own": own,
+            "planned": own,
             "backend_choice": choice,
         }
         return self._add(Result(rule, where, key, needs, versions, job, files))
@@ -148,7 +149,8 @@ class Dataset:
             corpus.wildcards | {"text": name},
             self.folder / "text" / split / f"tagged-{name}.json",
         )
-        return self._add(Result(rule, where, name, [corpus], versions, {"tagger": tagger}, [file]))
+        job = {"tagger": tagger, "planned": self._contents(filter(None, [tagger.local_path]))}
+        return self._add(Result(rule, where, name, [corpus], versions, job, [file]))
 
     def vocabulary(self) -> Result:
         needs, counted = (
@@ -166,7 +168,8 @@ class Dataset:
         start = model.source.runs if model.source else ()
         counted: list[object] = [stage.model.untrained() or stage, max_words, versions]
         counted += [need.identity for need in needs]
-        counted += [self.digests.content(file) for run in start for file in files_of_model(run)]
+        read = [*paths_in(asdict(stage.model)), *(f for run in start for f in files_of_model(run))]
+        counted += map(self.digests.content, read)
         counted += [self.footage(model.reads_video, "train", "val")[1]]
         counted += [own and self.digests.cached(outline, own)[0]]  # even with track_code off
         name = f"{model.family}-{settings_digest(counted)}"
@@ -178,6 +181,7 @@ class Dataset:
             "max_words": max_words,
             "start_from": model.source_folder,
         }
+        job["planned"] = self._contents(filter(Path.exists, [*read, *filter(None, [own])]))
         where = {"run": name, "seed": seed}
         return self._add(Result(f"train_{stage.name}", where, name, needs, versions, job, files))
 
@@ -218,6 +222,10 @@ class Dataset:
 
     def code(self, name: str, *also: Path) -> str:
         return fingerprint(self.digests, [script(name), *also])
+
+    def _contents(self, paths: Iterable[Path]) -> dict[Path, str]:
+        """As a job's `planned`, these are checked again when it starts."""
+        return {path: self.digests.content(path) for path in paths}
 
     def _versions(self, units: Iterable[str], needs: Iterable[Result]) -> dict[str, str]:
         inherited = {unit: version for need in needs for unit, version in need.versions.items()}

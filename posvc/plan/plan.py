@@ -101,11 +101,8 @@ class Plan:
 
     def is_forced(self, result: Result) -> bool:
         """Whether the user forces its job, or one that it follows."""
-        options = self._workflow.dag_settings
-        named = {*map(str, options.forcerun), *(options.targets if options.forcetargets else ())}
-        own = {getattr(self._rules, result.rule).rule.name, *map(str, result.files)}
-        follows = named and any(map(self.is_forced, result.needs))
-        return bool(options.forceall or named & own or follows)
+        own = {"*", getattr(self._rules, result.rule).rule.name, *map(str, result.files)}
+        return bool(self._forced and (self._forced & own or any(map(self.is_forced, result.needs))))
 
     def frames(self, job: Job) -> list[str]:
         return self._source(job, "decode")
@@ -115,13 +112,12 @@ class Plan:
 
     def earlier_shards(self, job: Job) -> list[str]:
         """Shards of the datasets before this one, which will have some of its clips to copy."""
-        shard, found = self.result(job), []
-        mine = {video.content for video in shard.arguments["videos"]} - {None}
-        for dataset in takewhile(lambda each: each.name != job.dataset, self.datasets.values()):
-            if shard.rule == "extract" or shard.rule in KEPT[dataset.keep()]:
-                alike = (each for each in dataset.stored if each.identity == shard.identity)
-                found += [s for s in alike if any(v.content in mine for v in s.arguments["videos"])]
-        return self._undated(job, (file for each in found for file in self.files(each)))
+        before = set(takewhile(lambda name: name != job.dataset, self.datasets))
+        found = (
+            each for each in self._sharing(self.result(job)) if each.wildcards["dataset"] in before
+        )
+        made = (each for each in found if each.rule == "extract" or self._will_be_stored(each))
+        return self._undated(job, (file for each in made for file in self.files(each)))
 
     def unless_forced(self, file: Path) -> list[str]:
         return [DECLINED] if self.is_forced(self._by_file[file]) else []
@@ -195,14 +191,34 @@ class Plan:
 
     def _source(self, job: Job, rule: str) -> list[str]:
         """Nothing, if the job works from the videos: its source is not kept, or was deleted."""
-        for source in (need for need in self.result(job).needs if need.rule == rule):
-            readers = (each for each in self.stored if source in each.needs)
-            kept = rule in KEPT[self.datasets[job.dataset].keep()]
-            deleted = not _has_shards(source) and any(map(_has_shards, readers))
-            to_make = kept and (self.is_forced(source) or not deleted)
-            if source.exists() or (to_make and self._workflow.is_main_process):
-                return self._read(job, [source])
-        return []
+        sources = (need for need in self.result(job).needs if need.rule == rule)
+        return self._read(
+            job, [each for each in sources if each.exists() or self._will_be_stored(each)]
+        )
+
+    def _will_be_stored(self, source: Result) -> bool:
+        """Frames or flow that are kept, unless they were deleted after they had been used."""
+        alike = {source, *self._sharing(source)}
+        readers = (each for each in self.stored if not alike.isdisjoint(each.needs))
+        deleted = not any(map(_has_shards, alike)) and any(map(_has_shards, readers))
+        kept = source.rule in KEPT[self.datasets[source.wildcards["dataset"]].keep()]
+        return kept and self._workflow.is_main_process and (self.is_forced(source) or not deleted)
+
+    def _sharing(self, shard: Result) -> list[Result]:
+        """Other datasets' shards of its kind, that have some of its videos."""
+        mine = {video.content for video in shard.arguments["videos"]} - {None}
+        others = (d for d in self.datasets.values() if d.name != shard.wildcards["dataset"])
+        alike = (each for d in others for each in d.stored if each.identity == shard.identity)
+        return [each for each in alike if any(v.content in mine for v in each.arguments["videos"])]
+
+    @cached_property
+    def _forced(self) -> set[str]:
+        """Rules and files. A job on a cluster is not given these options, only our environment."""
+        if self._workflow.is_main_process:
+            options = self._workflow.dag_settings
+            named = [*options.forcerun, *(options.targets if options.forcetargets else ())]
+            os.environ["POSVC_FORCED"] = "*" if options.forceall else "\n".join(map(str, named))
+        return set(os.environ.get("POSVC_FORCED", "").splitlines())
 
     def _is_finished(self, result: Result) -> bool:
         return result.exists() and not self.is_forced(result)
@@ -225,7 +241,7 @@ class Plan:
 
 def download_names(dataset: Dataset, needed: Download) -> list[str]:
     if isinstance(needed, FeatureRecipe):
-        digest = settings_digest([needed.backbone, dataset.backbone_files(needed)], 8)
+        digest = settings_digest([needed.backbone, dataset.backbone_files(needed).values()], 8)
         return [f"{needed.name}-{digest}"] if needed.frames else []
     name = needed.name if isinstance(needed, LearnedMetric) else needed.type
     return [] if name == "textblob" else [f"{name}-{settings_digest(dataset.pinned(needed), 8)}"]

@@ -1,7 +1,7 @@
 """A result, and the digest of all that makes it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +54,25 @@ def portable(value: object) -> Any:
         return None if isinstance(value, Path) else value
     if is_dataclass(value):
         given = (each for each in fields(value) if getattr(value, each.name) != each.default)
-        value = {each.name: getattr(value, each.name) for each in given}
+        value = {each.name: _field(value, each) for each in given}
     if isinstance(value, Mapping):
         pairs = ((name, portable(value[name])) for name in sorted(value))
         return {name: item for name, item in pairs if item is not None}
     assert isinstance(value, Iterable)
     return [portable(item) for item in value]
+
+
+def paths_in(value: object) -> list[Path]:
+    """Those that `portable` leaves out of plain data."""
+    if isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [path for item in items for path in paths_in(item)]
+    return [value] if isinstance(value, Path) else []
+
+
+def _field(settings: object, field: Field[Any]) -> object:
+    value = getattr(settings, field.name)
+    return ["null"] if value is None and field.default is not MISSING else value
 
 
 def settings_digest(value: object, length: int = 12) -> str:

@@ -11,6 +11,7 @@ from posvc.plan.fingerprints import sources_of
 from posvc.plan.results import Data, Result
 from posvc.report.inputs import gallery_clips
 from posvc.settings.experiments import Predictions
+from posvc.settings.families import import_family
 from posvc.settings.parse import pick
 
 
@@ -29,7 +30,8 @@ class Views:
     def publish(self, experiment: str, seed: int) -> Result:
         model = pick(self._study.models, experiment, "experiment", "the selection")
         runs, source = self._dataset.members(model, seed), model.source_folder
-        clips = self._dataset.clips("train") if runs and not model.model.untrained() else []
+        as_published = model.model.untrained() and import_family(model.family_code).pretrained_with
+        clips = self._dataset.clips("train") if runs and not as_published else []
         videos, _ = self._dataset.footage(model.reads_video, "train", "val")
         counted = {"search": model.search, "content": source and self._content(source)}
         given = {"recipes": model.features, "source": source, "clips": clips, "videos": videos}

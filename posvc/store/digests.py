@@ -1,6 +1,6 @@
 """Digests of the user's files, each worked out once for as long as the file stays as it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from posvc.files import digest, hash_file, read_versioned, write_versioned
 T = TypeVar("T")
 
 CACHE = Path(".snakemake/posvc/fingerprints.json")
+ABSENT = "absent"
 
 
 class Digests:
@@ -44,8 +45,17 @@ class Digests:
             files = filter(Path.is_file, path.rglob("*"))
             return digest({str(file.relative_to(path)): self.content(file) for file in files}, 24)
         except FileNotFoundError:
-            return "absent"  # the job that needs the file says where to get it
+            return ABSENT  # the job that needs the file says where to get it
         except OSError as error:
             raise PosvcError(
                 f"Cannot read {path}: {error.strerror}. Run again once it can be read."
             ) from error
+
+
+def check_as_planned(planned: Mapping[Path, str], digests: Digests) -> None:
+    """A result is named by these contents, and so must be made from them."""
+    for path in (path for path, content in planned.items() if digests.content(path) != content):
+        raise PosvcError(
+            f"{path} has changed since this run was planned. Once it stays as it is, run the same "
+            "command again. The finished work is kept."
+        )

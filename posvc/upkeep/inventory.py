@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from posvc.datasets.feature_files import stored_files
 from posvc.errors import PosvcError
 from posvc.models.folder.history import read_history
 from posvc.models.folder.recipe import read_recipe
 from posvc.plan.dataset import Dataset
+from posvc.settings.config import Config
 from posvc.store import hdf5
 from posvc.upkeep.twins import find_twins
 
@@ -50,14 +52,18 @@ class Item:
 
     def delete(self) -> None:
         for path in self.paths:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             with suppress(OSError):  # It holds more.
                 path.parent.rmdir()
 
 
-def inventory(folder: Path, dataset: Dataset | None) -> list[Item]:
+def inventory(folder: Path, dataset: Dataset | None, config: Config) -> list[Item]:
     """`dataset` is None if the config does not select the one in `folder`."""
-    wanted = _wanted(dataset) if dataset else set()
+    saved = (backbone.path for backbone in config.backbones.values() if backbone.path)
+    imported = {file.resolve() for path in saved for file in stored_files(path)}
+    wanted = {shard for shard in folder.glob("features/*/*.h5") if shard.resolve() in imported}
+    wanted |= _wanted(dataset) if dataset else set()
+    wanted |= {file.parent for file in wanted}
     items = [*_shards(folder, wanted), *_runs(folder, wanted)]
     for path in sorted(folder.glob("text/**/tagged*.json")):
         items.append(Item(str(path.relative_to(folder)), [path], path in wanted))
@@ -72,14 +78,14 @@ def inventory(folder: Path, dataset: Dataset | None) -> list[Item]:
 
 
 def _wanted(dataset: Dataset) -> set[Path]:
-    """The selected files and their folders, and what a missing one may be linked or copied from."""
+    """The selected files, and what a missing one may be linked or copied from."""
     files = {file for result in dataset.stored for file in result.files}
     files |= set(find_twins({dataset.name: dataset}).values())
     shards = [result for result in dataset.stored if "shard" in result.wildcards]
     if any(shard.rule == "extract" and not shard.exists() for shard in shards):
         for variant in {shard.files[0].parent for shard in shards}:
             files |= set(variant.parent.glob(f"{variant.name.rpartition('-')[0]}-*/*.h5"))
-    return files | {file.parent for file in files}
+    return files
 
 
 def _shards(folder: Path, wanted: set[Path]) -> Iterator[Item]:

@@ -123,7 +123,8 @@ class OldResults:
 
     def _variant(self, made: Any) -> str:
         if getattr(made, "backbone", None) and made.backbone.weights_path:  # Their folder counted.
-            return f"{made.name}-{settings_digest([made, self._dataset.backbone_files(made)], 8)}"
+            files = self._dataset.backbone_files(made).values()
+            return f"{made.name}-{settings_digest([made, files], 8)}"
         return self._dataset.variant(made)
 
     def _is_sound(self, shard: Result, stamp: Path) -> bool:
@@ -171,7 +172,7 @@ def _old_names(result: Result, stamp: Path) -> list[Path]:
 
 
 def _settings(rule: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    own = {"backbone_files": given["own"]} if rule == "extract" else {}
+    own = {"backbone_files": given["planned"].values()} if rule == "extract" else {}
     return {SETTINGS_KEY[rule]: given["made"], **own}
 
 

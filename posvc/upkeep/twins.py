@@ -11,7 +11,7 @@ from posvc.upkeep.migration import OldResults
 
 
 def find_twins(datasets: Mapping[str, Dataset]) -> dict[Path, Path]:
-    """By the missing file. A twin is in another dataset's folder, or has release 0.2's name."""
+    """By each file of a result that is not whole. Twins are another dataset's, or release 0.2's."""
     twins: dict[Path, Path] = {}
     for dataset in datasets.values():
         old, home = OldResults(dataset), dataset.folder
@@ -21,7 +21,7 @@ def find_twins(datasets: Mapping[str, Dataset]) -> dict[Path, Path]:
                 alike = ([f / file.relative_to(home) for file in result.files] for f in folders)
                 found = next((files for files in alike if all(map(Path.exists, files))), None)
                 twins |= dict(zip(result.files, found or old.files_of(result), strict=False))
-    return {file: twin for file, twin in twins.items() if not file.exists()}
+    return twins
 
 
 def companions(twin: Path) -> list[Path]:

@@ -340,6 +340,13 @@ def test_a_video_that_is_added_after_deleting_the_flow_brings_no_flow_back(proje
     assert project.pending("features") == {"extract": 2, "index_features": 2, "features": 1}
 
 
+def test_a_second_dataset_brings_no_flow_back_for_features_that_it_can_copy(project):
+    for store in ("frames", "flow"):
+        shutil.rmtree(project.results("mine") / store)
+    project.configure({"datasets": {"two": project.config["datasets"]["mine"] | {"shards": 3}}})
+    assert COSTLY & set(project.pending("features", "--config", "dataset=mine,two")) == {"extract"}
+
+
 def test_a_stage_target_asks_for_that_stage_only(project):
     add_video(project)
     assert project.pending("flow") == {"decode": 1, "compute_flow": 1, "flow": 1}

@@ -13,10 +13,14 @@ from posvc.cli import app
 from posvc.errors import PosvcError
 from posvc.models.folder.trained_on import read_trained_on
 from posvc.plan.dataset import load_datasets
+from posvc.plan.views import Views
 from posvc.settings.load import load_config
 from posvc.store.damage import damaged_among
-from posvc.store.digests import Digests
+from posvc.store.digests import Digests, check_as_planned
+from posvc.store.features import write_index
+from posvc.store.record import record_versions, recorded_versions
 from posvc.upkeep.twins import find_twins
+from tests.models.example import blocks
 from tests.workflow.project import CHECKOUT, Project
 
 SLOWER = {"datasets": {"mine": {"training": {"gfn": {"scst": {"learning_rate": 0.5}}}}}}
@@ -96,6 +100,64 @@ def test_clean_deletes_nothing_while_the_videos_are_away_or_a_run_goes_on(filled
     with pytest.raises(PosvcError, match="None of the 10 videos"):
         posvc("clean", "--delete")
     assert files() == before
+
+
+def test_clean_keeps_features_that_the_config_imports(filled):
+    (variant,) = Path().glob("results/mine/features/*")
+    copy = shutil.copytree(variant, variant.with_name("older-0123abcd"))
+    write_index(
+        copy / "index.json", None, *(sorted(copy.glob(f"{k}-*")) for k in ("sequences", "maps"))
+    )
+    assert "older-0123abcd" in posvc("clean")
+    filled.configure({"backbones": {"saved": {"type": "features", "path": str(copy)}}})
+    assert "selects all that is stored" in posvc("clean")
+
+
+def test_clean_takes_no_absent_file_for_a_changed_one(filled):
+    filled.configure({"backbones": {"saved": {"type": "features", "path": "unmounted.h5"}}})
+    filled.configure({"datasets": {"mine": {"streams": {"content": "saved"}}}})
+    with pytest.raises(PosvcError, match=r"unmounted\.h5 is missing"):
+        posvc("clean", "--delete")
+
+
+def test_linking_that_was_cut_short_goes_on(filled):
+    shutil.copytree("results/mine", "results/other")
+    next(Path().glob("results/mine/runs/scst/*/*/recipe.json")).unlink()
+    planned = filled.pending("models")
+    assert (planned["adopt"], "train_scst" in planned) == (1, False)
+
+
+def test_each_setting_of_a_users_family_counts(filled):
+    fields = "hidden_size: int = 192\n    words: Path | None = None\n    cap: int | None = 5"
+    code = blocks("python")[0].replace("hidden_size: int = 192", fields)
+    Path("own.py").write_text(f"from pathlib import Path\n{code}")
+    Path("a.txt").write_text("a")
+    Path("b.txt").write_text("b")
+    changes = [{}, {"cap": None}, {"words": "a.txt"}, {"words": "b.txt"}]
+    defined = {
+        f"own-{n}": {"model": "own", "streams": ["motion"], "architecture": change}
+        for n, change in enumerate(changes)
+    }
+    filled.configure({"families": {"own": "own.py"}, "experiment_definitions": defined})
+    filled.configure({"experiments": list(defined)})
+    runs = [each for each in stored(filled).stored if each.rule == "train_xe"]
+    assert len(runs) == 4
+    check_as_planned(runs[2].arguments["planned"], Digests())
+    Path("own.py").write_text("edited while the job waited")
+    with pytest.raises(PosvcError, match=r"own\.py has changed since this run was planned"):
+        check_as_planned(runs[2].arguments["planned"], Digests())
+
+
+def test_a_model_that_only_looks_its_clips_up_records_them_too(filled):
+    filled.configure({"experiments": "retrieval"})
+    folder = Views(stored(filled), None).publish(experiment="retrieval", seed=0)
+    assert len(folder.arguments["clips"]) == 6
+
+
+def test_a_damaged_record_of_versions_is_begun_again(tmp_path):
+    (record := tmp_path / "versions.json").write_text("{")
+    record_versions(record, {"train": "1"})
+    assert recorded_versions(record) == {"train": "1"}
 
 
 def test_a_video_that_cannot_be_read_just_now_stops_the_plan(filled, monkeypatch):
