@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def build(
     settings: VlmSettings, widths: Sequence[int], vocabulary_size: int, *, base: Pretrained
 ) -> "CaptionModel":
-    from posvc.backbones.vision_tower import runs_apart
+    from posvc.backbones.architectures import runs_apart
     from posvc.models.vlm.model import Vlm
     from posvc.models.vlm.whole import WholeVlm
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
-from posvc.backbones.vision_tower import runs_apart
+from posvc.backbones.architectures import runs_apart
 from posvc.backbones.vision_tower_network import load_processor
 from posvc.errors import PosvcError
 from posvc.models.family import Pretrained
