@@ -12,6 +12,7 @@ from posvc.datasets.demo import demo_clips, demo_scenes
 from posvc.datasets.demo_render import draw
 from posvc.extraction.imported import import_clips
 from posvc.models.family import load_family
+from posvc.models.folder.trained import read_weights
 from posvc.settings.backbones import BackboneSettings
 from posvc.settings.corpus import SourceSettings, TaggerSettings
 from posvc.settings.families import BUILT_IN
@@ -115,8 +116,11 @@ def family(name, folder):
 
         toy = make_vlm_toy(folder, save_checkpoint(folder / "tiny"))
         return curves(run(toy, folder / "xe", max_epochs=1, learning_rate=1e-3))
-    settings = load_family(BUILT_IN[name]).read_settings({"type": name, **TINY[name]})
-    return trained(folder, settings, learning_rate=1e-3)
+    sizes = {**TINY, "retrieval": {"neighbours": 4, "temperature": 0.1}}[name]
+    settings = load_family(BUILT_IN[name]).read_settings({"type": name, **sizes})
+    losses = trained(folder, settings, learning_rate=1e-3)
+    stored = read_weights(folder / "xe").values() if settings.untrained() else ()
+    return [*losses, *sketch(*(each for each in stored if each.any()))]
 
 
 def outputs_of(unit, folder, request):

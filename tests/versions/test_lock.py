@@ -42,7 +42,8 @@ def test_results_change_only_with_their_version(unit, tmp_path, request, monkeyp
     golden, (version, _) = json.loads(GOLDEN.read_text()), read_lock(lock_of(unit))[unit]
     found = outputs_of(unit, tmp_path, request)
     if golden.get(unit, {}).get("version") != version:  # A version's outputs are recorded once.
-        assert RECORD in os.environ, f"{unit} has a new version. Run this test with {RECORD}=1."
+        if RECORD not in os.environ:
+            pytest.fail(f"{unit} has a new version. Run this test with {RECORD}=1.")
         rounded = [each if isinstance(each, str) else float(f"{each:.6g}") for each in found]
         golden[unit] = {"version": version, "outputs": rounded}
         lines = (f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in golden.items())

@@ -61,7 +61,8 @@ def test_score_prints_pycocoevalcaps_names_and_scale(project):
     status, printed = project.call([*POSVC, "score", "said.json", "true.json", "--json"])
     assert status == 0, printed
     perfect = dict.fromkeys(["Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L"], 1)
-    assert json.loads(printed) == pytest.approx(perfect | {"CIDEr": 10}, abs=1e-4)
+    expected, found = perfect | {"CIDEr": 10, "clips": 2, "out_of": 2}, json.loads(printed)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
 def test_doctor_names_missing_videos_and_the_disk_needed(project, data):
@@ -97,6 +98,7 @@ def test_status_says_that_nothing_has_run_here(project):
 )
 def test_doctor_estimates_the_disk_with_no_video_at_hand(tmp_path, data, dataset, least, most):
     captions = {"captions": str(data / "annotations" / dataset)}
+    captions |= {"keep": "all"} if dataset == "msrvtt" else {}  # whatever this disk would hold
     project = Project(tmp_path, {"dataset": dataset, "datasets": {dataset: captions}})
     _, printed = project.call([*POSVC, "doctor", "--configfile", "mine.yaml"])
     assert least < float(re.search(r"needs about ([\d.]+)GB", printed)[1]) < most

@@ -147,7 +147,7 @@ def test_a_video_with_far_fewer_frames_than_the_flow_gets_a_warning(mine, data):
     ("content", "said"),
     [
         ("dataset: d\xe9mo".encode("latin-1"), "UTF-8"),
-        (b"dataset: demo\nuse_gpu: true\ndataset: msvd", "'dataset'"),
+        (b"dataset: demo\nuse_gpu: true\ndataset: msvd", '"dataset" twice'),
         (
             b"a0: &a0 {x: 1}\n"
             + b"".join(b"a%d: &a%d {x: *a%d, y: *a%d}\n" % (n + 1, n + 1, n, n) for n in range(40)),

@@ -60,7 +60,7 @@ def jobs(project):
 
 def test_every_row_of_every_table_is_planned(jobs):
     planned = {
-        (job["dataset"], job["table"]): set(re.findall(r"/models/([^/]+)/", inputs))
+        (job["dataset"], job["table"]): set(re.findall(r"/captions/([^/]+)/", inputs))
         for rule, job, inputs in jobs
         if rule == "table"
     }
