@@ -12,11 +12,12 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from posvc.metrics.scoring import score_captions
+from posvc.metrics.scoring import tokenize, word_statistics
 
 HERE = Path(__file__).resolve().parents[1]
 
@@ -38,13 +39,14 @@ def main(dataset: str, checkout: str, output: str, step: str = "1") -> None:
                 references[row["video"]].append(row["caption"])
     videos = sorted(path for path in (folder / "videos").iterdir() if path.stem in references)
     videos, ciders = videos[:: int(step)], []
+    tokenised = iter(tokenize([text for video in videos for text in references[video.stem]]))
+    theirs = [list(islice(tokenised, len(references[video.stem]))) for video in videos]
     Path(output).mkdir(parents=True, exist_ok=True)
     for name, where in ("ours", HERE), ("baseline", Path(checkout)):
         said = Path(output, f"{name}.jsonl")
         seconds = caption(where, videos, said)
-        lines = map(json.loads, said.read_text().splitlines())
-        scores = score_captions({Path(x["video"]).stem: x["caption"] for x in lines}, references)
-        ciders.append(100 * scores.cider)
+        ours = tokenize([json.loads(line)["caption"] for line in said.read_text().splitlines()])
+        ciders.append(100 * word_statistics(ours, theirs)[2])
         print(f"{name}: CIDEr {ciders[-1].mean():.1f}, {seconds:.0f} CPU seconds", flush=True)
     draws = np.random.default_rng(0).integers(len(videos), size=(10_000, len(videos)))
     low, high = np.percentile(ciders[0][draws].mean(1) / ciders[1][draws].mean(1), [2.5, 97.5])
