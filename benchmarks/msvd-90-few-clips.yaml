@@ -9,3 +9,4 @@ datasets:
     captions: data/msvd/annotations
     only_present: true
     preset: light
+    splits: [test]
