@@ -10,7 +10,9 @@ datasets:
     keep: features
     steps: {sequence: 1, map: 1} # of a clip's two or four stills, since SigLIP is slow on a CPU
     text: {tagger: {type: textblob}, min_count: 4, max_words: 16}
-    training: {gfn: {xe: {max_epochs: 4, warm_up: 0.4}}} # half the preset's, for time too
+    training: # shorter than the preset's, for time too
+      gfn: {xe: {max_epochs: 4, warm_up: 0.4}}
+      transformer: {pos: {max_epochs: 1}, xe: {max_epochs: 4}}
     judge: {type: spacy}
     experiments: [gfn, gfn-rl, retrieval, transformer, transformer-rl]
     tables: []
