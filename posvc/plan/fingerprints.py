@@ -26,7 +26,7 @@ def fingerprint(digests: Digests, sources: Iterable[Path], without: Iterable[str
     waiting = list(sources)
     while waiting:
         if (source := waiting.pop()) not in found:
-            found[source], imports = digests.cached(outline, source)
+            found[source], imports = digests.by_content(outline, source)
             tracked = (name for name in imports if not f"{name}.".startswith(skipped))
             waiting += [file for name in tracked for file in sources_of(name, "__init__.py")]
     return digest(sorted(found.values()))

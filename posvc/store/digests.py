@@ -33,9 +33,12 @@ class Digests:
         status, key = path.stat(), f"{compute.__name__} {path}"
         # ctime catches a replacement that kept both the size and the mtime.
         state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        if key not in self._entries or self._entries[key][0] != state:
-            self._entries[key], self._changed = [state, compute(path)], True
-        return self._entries[key][1]
+        return self._entry(key, state, compute, path)
+
+    def by_content(self, compute: Callable[[Path], T], path: Path) -> T:
+        """For small files that are costly to work out, and that a reinstall moves."""
+        key = f"{compute.__name__} {path.parent.name}/{path.name} {hash_file(path)}"
+        return self._entry(key, "", compute, path)
 
     def content(self, path: Path) -> str:
         """Of the bytes of a file, or of all the files in a folder."""
@@ -50,6 +53,11 @@ class Digests:
             raise PosvcError(
                 f"Cannot read {path}: {error.strerror}. Run again once it can be read."
             ) from error
+
+    def _entry(self, key: str, state: str, compute: Callable[[Path], T], path: Path) -> T:
+        if key not in self._entries or self._entries[key][0] != state:
+            self._entries[key], self._changed = [state, compute(path)], True
+        return self._entries[key][1]
 
 
 def check_as_planned(planned: Mapping[Path, str], digests: Digests) -> None:

@@ -156,9 +156,11 @@ def store_frames_again_without_flow(project):
 
 
 def dry_run_of_a_change_then_undo(project):
-    dataset(grid=3)(project)
+    before = project.config
+    dataset(search={"beam": 2})(project)
     project.pending()
-    dataset(grid=2)(project)
+    project.config = before
+    project.configure({})
 
 
 def undo(change):
