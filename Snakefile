@@ -19,6 +19,7 @@ include: "rules/text.smk"
 include: "rules/training.smk"
 include: "rules/evaluation.smk"
 include: "rules/report.smk"
+include: "rules/selection.smk"
 include: "rules/targets.smk"
 
 

@@ -14,9 +14,8 @@ from posvc.store.record import RECORD
 from posvc.upkeep.twins import any_of, companions, find_twins
 
 IDENTITY = "[0-9a-f]{12}"
-RESULTS = Path(rules.select.output.marker).parents[
-    3
-]  # under a module's prefix, if it has one
+# A rule's path has a module's prefix.
+RESULTS = Path(rules.select.output.marker).parents[3]
 
 digests = Digests(CACHE)
 with plain_errors():

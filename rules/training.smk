@@ -2,7 +2,6 @@
 
 
 for stage in ("pos", "xe", "scst"):
-    run_folder = "results/{dataset}/runs/" + stage + "/{run}/seed-{seed}"
 
     rule:
         """Train one stage, from the best weights of the stage before: tags, words, or CIDEr."""
@@ -16,14 +15,14 @@ for stage in ("pos", "xe", "scst"):
             vocabulary=plan.vocabulary,
             selected=plan.selected(),
         output:
-            weights=run_folder + "/model.safetensors",
-            vocabulary=run_folder + "/vocabulary.json",
-            recipe=run_folder + "/recipe.json",
-            history=run_folder + "/history.json",
+            weights=f"results/{{dataset}}/runs/{stage}/{{run}}/seed-{{seed}}/model.safetensors",
+            vocabulary=f"results/{{dataset}}/runs/{stage}/{{run}}/seed-{{seed}}/vocabulary.json",
+            recipe=f"results/{{dataset}}/runs/{stage}/{{run}}/seed-{{seed}}/recipe.json",
+            history=f"results/{{dataset}}/runs/{stage}/{{run}}/seed-{{seed}}/history.json",
         log:
-            run_folder.replace("runs/", "logs/train_") + ".log",
+            f"results/{{dataset}}/logs/train_{stage}/{{run}}/seed-{{seed}}.log",
         benchmark:
-            run_folder.replace("runs/", "benchmarks/train_") + ".tsv"
+            f"results/{{dataset}}/benchmarks/train_{stage}/{{run}}/seed-{{seed}}.tsv"
         conda:
             "../envs/posvc.yaml"
         threads: THREADS
