@@ -10,6 +10,9 @@ datasets:
     preset: paper
     shards: 8
     streams: {motion: i3d_rgb, map_2d: resnet50, map_3d: i3d_rgb} # GFN's row IR+I3D
+    # To fit a CPU, a quarter of the preset's frames: it has 25 fps, 30 vectors and a map of 16.
+    frames: {fps: 6}
+    steps: {sequence: 8, map: 4}
     text: {tagger: {type: spacy}}
     tables: [recipe]
     training: # An epoch has 0.24 of MSVD's steps, and so has the time between validations.
