@@ -1,6 +1,6 @@
 # posvc: from raw videos to trained captioners and their papers' tables.
 #
-# config.yaml holds the settings, and each file in rules/ one stage. See docs/architecture.md.
+# config.yaml holds the settings, and each file in rules/ one stage. See docs/extending.md.
 
 from snakemake.utils import min_version
 

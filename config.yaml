@@ -1,10 +1,12 @@
-# Every default of posvc. Change any key in a file of your own (--configfile mine.yaml): mappings
-# merge, and lists are replaced. docs/configuration.md has examples.
+# The reference of posvc's config: every key, with its default and its meaning. Each key is explained
+# once: the models' and training's mostly in the preset `paper`. A key that is commented out is
+# optional, and shows its default. Write your changes in a file of your own (--configfile mine.yaml);
+# docs/reference.md says how that is laid over this one.
 
 # What to run. Each takes names between commas, or patterns such as gfn-*.
-dataset: demo
-experiments: null # with neither of these two, each dataset's own selection
-tables: null
+dataset: demo # from `datasets`
+experiments: null # from `experiment_definitions`
+tables: null # from `table_definitions`. With neither of these two, each dataset's own selection
 
 preset: paper # for datasets that name none
 track_code: true # false: changes in posvc's code compute nothing again, as for an upgrade in mid-study
@@ -12,15 +14,14 @@ check_disk: true # false: start even if the frames, flow and features seem not t
 use_gpu: true # false: jobs neither ask for a GPU nor use one
 jobs_per_gpu: auto # on one machine. auto: one for each 16 GB of the smallest card, up to 4
 gpu_partition: null # on Slurm, the partition of every job that asks for a GPU
-# What `posvc caption` uses with no --model, and the size of its download. Only this file sets it.
-default_model: {experiment: vlm-brief, gigabytes: 1.0}
+default_model: # what `posvc caption` uses with no --model. Only this file sets it
+  experiment: vlm-brief # one that trains nothing
+  gigabytes: 1.0 # the size of its download
 
-# A dataset takes any key of dataset_defaults and of its preset. `videos` and `captions` default
-# to data/<dataset>/videos and data/<dataset>/annotations.
-datasets:
+datasets: # by name. A dataset also takes any key of dataset_defaults and of its preset
   demo: # synthetic clips of moving shapes, rendered by the workflow
     format: demo
-    clips: 300
+    clips: 300 # how many to render; for this format only
     preset: light
     shards: 2
     training: # its epochs are short
@@ -30,7 +31,10 @@ datasets:
       asgn: *demo_epochs
       sa-lstm: {xe: *demo_xe}
   msvd:
-    format: msvd
+    format: msvd # or table (your own), msrvtt, activitynet, vatex, youcook2, demo; see docs/papers.md
+    # videos: data/msvd/videos # a folder
+    # captions: data/msvd/annotations # a file, or a folder of annotations
+    # preset: paper # from `presets`
     tables: [gfn-2, asgn-1, asgn-2, asgn-4, asgn-5, asgn-figure-3]
   msrvtt:
     format: msrvtt
@@ -43,57 +47,67 @@ datasets:
   vatex: {format: vatex}
   youcook2: {format: youcook2, keep: features}
 
-dataset_defaults:
-  fields: {} # of the caption file, such as {id: clip, caption: summary}; see docs/datasets.md
-  only_present: false # true: use just the clips whose video is there, and report the counts
+dataset_defaults: # for every dataset, unless it or its preset has the key
+  fields: {} # the caption file's names for id, caption, split, start, end and span; '' means none
+  only_present: false # true: use just the clips whose video or imported features are there
   bad_videos: stop # or skip: leave out the clips of missing and unreadable videos
   folder_fps: 25 # the rate of a video that is a folder of numbered frames
   keep: auto # what fits the disk. Or all; or flow: store no frames; or features: no flow either
-  seeds: 1 # runs of each experiment
+  seeds: 1 # runs of each experiment, with the seeds 0, 1 and so on
   splits: [val, test] # what is scored. Tables use test if it is listed; tune with [val]
-  experiments: []
-  tables: [main]
+  experiments: [] # the dataset's own selection
+  tables: [main] # the same
   custom_metrics: {} # your own, such as {Recall: recall.py:word_recall}; see docs/extending.md
   learned_metrics: [] # BERTScore, FrameScore: each needs a download; see docs/evaluating.md
-  metric_models: # names on the Hugging Face hub, or folders
-    BERTScore: {model: FacebookAI/roberta-large, layer: 17}
-    FrameScore: {model: google/siglip-base-patch16-224, frames: 8}
+  metric_models: # for those two: names on the Hugging Face hub, or folders
+    BERTScore: {model: FacebookAI/roberta-large, layer: 17} # the layer whose output is compared
+    FrameScore: {model: google/siglip-base-patch16-224, frames: 8} # frames of each clip
   gallery: 12 # clips that travel inside the report, with frames, flow and per-word pictures
   constant_sentence: true # the report's baseline: one training caption, said of every clip
   precision: auto # of the backbones; or float32, bfloat16, float16
-  judge: {type: stanza} # tags the captions of the control table; it must read context
-  search: {beam: 5, max_words: 28}
+  judge: {type: stanza} # the tagger of the control table's captions; it must read context
+  search: # how captions are found. A change trains nothing again
+    beam: 5 # hypotheses kept at each word
+    max_words: 28 # a caption ends here. For vlm it counts tokens
+    # method: beam # or consensus: of many samples, the one that agrees best with the rest
+    # samples: 128 # for consensus
+    # temperature: 0.7 # of those samples
   sa-lstm: &sa_lstm_paper # for a preset that has no sizes of its own for it
     type: sa-lstm
-    embedding_size: 468
-    hidden_size: 512
-    attention_size: 512
-    dropout: 0.5
-    feature_dropout: 0.0
-  retrieval: {type: retrieval, neighbours: 16, temperature: 0.1} # see docs/baselines.md
+    embedding_size: 468 # of words, and of the layer before the softmax
+    hidden_size: 512 # of the LSTM
+    attention_size: 512 # of the attention's hidden layer
+    dropout: 0.5 # after the LSTM, and before the output layer
+    feature_dropout: 0.0 # on the backbones' vectors
+  retrieval:
+    type: retrieval
+    neighbours: 16 # clips that lend their captions
+    temperature: 0.1 # a neighbour's weight is the softmax of its cosine over this
   transformer:
     type: transformer
-    layers: 2
-    heads: 4
-    hidden_size: 256
-    embedding_size: 128
-    dropout: 0.1
-    feature_dropout: 0.5
+    layers: 2 # of the decoder
+    heads: 4 # of its attention
+    hidden_size: 256 # a multiple of heads
+    embedding_size: 128 # of words; the output layer shares the embeddings
+    dropout: 0.1 # in the decoder
+    feature_dropout: 0.5 # on the backbone's vectors
     asked_share: 0.35 # of the training captions, those that are learnt with their own tags
-    neighbours: 16
-    temperature: 0.1
-    ridge: 1.5
-    lent_weight: 1.0 # in consensus, of the neighbours' captions against the model's samples
+    neighbours: 16 # as for retrieval
+    temperature: 0.1 # as for retrieval
+    ridge: 1.5 # the penalty of its regression onto words, for vectors of length 1
+    lent_weight: 1.0 # in consensus, the neighbours' vote, where the samples together have 1
   vlm: # its checkpoint is the backbone that its experiment names; see docs/vlm.md
     type: vlm
-    frames: 2
-    prompt: Describe the video in one short sentence.
-    lead_in: The video shows
-    brevity: 1 # without tuning: the higher, the sooner a sentence ends
-    tuning: lora # or whole, or none
-    rank: 16
-    tagged_share: 0.2 # of the training captions, those with their tags in the prompt
-    precision: auto # bfloat16 where the machine has it; or float32
+    frames: 2 # spread over each clip, up to 64, in place of the dataset's steps
+    prompt: Describe the video in one short sentence. # asked after the frames
+    lead_in: The video shows # the answer's first words, which are given and are left out of the caption
+    # Without tuning, a sentence ends where its best next token is at most so many times as likely as
+    # its end. A caption's score counts that factor too.
+    brevity: 1 # choose it anew for each checkpoint and prompt
+    tuning: lora # of every linear layer of the language model. Or whole, or none
+    rank: 16 # of LoRA
+    tagged_share: 0.2 # of the training captions, those with their tags in the prompt. 0: it takes no syntax
+    precision: auto # bfloat16 where the machine has it; or float32. Trained weights are float32
   training:
     transformer:
       pos: &transformer_pos
@@ -139,66 +153,101 @@ dataset_defaults:
         patience: 3
       scst: {<<: *vlm_xe, learning_rate: 5.0e-5, baseline: samples, captions_per_video: 5}
 
-presets:
+presets: # bundles of a dataset's keys. You may define your own
   paper: # the papers' set-up
     shards: 64 # jobs per video stage
-    streams:
+    streams: # the backbone in each of the places that experiments read
       content: inception_resnet_v2 # GFN's IR
       motion: i3d_flow # GFN's M
-      i3d: i3d_rgb
-      c3d: c3d_fc6
-      map_2d: resnet152 # the two halves of ASGN's map
-      map_3d: c3d_conv5b
-    steps: {sequence: 30, map: 16} # vectors per clip for GFN; frames in ASGN's map
+      i3d: i3d_rgb # for the other pairs of GFN's Table 1
+      c3d: c3d_fc6 # the same
+      map_2d: resnet152 # one half of ASGN's map
+      map_3d: c3d_conv5b # the other half
+    steps: {sequence: 30, map: 16} # vectors per clip; frames in ASGN's map
     grid: 7 # side of ASGN's map
-    frames: {fps: 25, short_side: 256, still_short_side: 360}
-    # backend: auto, triton, opencv-cuda, cpu or opencv
-    flow: {backend: auto, median: false, fps: 25, short_side: 256}
-    text: {tagger: {type: stanza}, min_count: 1, max_words: 28} # or spacy, textblob
+    frames: # what backbones are given
+      fps: 25 # the rate of consecutive frames
+      short_side: 256 # to which those are resized (bilinear)
+      still_short_side: 360 # to which larger stills are shrunk (bicubic)
+    flow: # TV-L1; see docs/flow.md
+      backend: auto # or triton, opencv-cuda, cpu, opencv
+      median: false # true: OpenCV's median filter, on the CPU only
+      fps: 25 # the rate of the grey frames that it compares
+      short_side: 256 # to which those are resized first
+    text: # of the training captions
+      tagger: # of parts of speech
+        type: stanza # or spacy, textblob
+        # model: null # stanza's folder with resources.json, or spaCy's package or folder that gives Penn tags
+      min_count: 1 # the vocabulary has the words that the training split has so often
+      max_words: 28 # longer captions are cut; references stay whole
     gfn:
       type: gfn
-      embedding_size: 468
-      hidden_size: 512
-      pos_hidden_size: 512
-      attention_size: 1536
-      dropout: 0.5
-      gate_dropout: 0.5
-      state_dropout: 0.5
-      feature_dropout: 0.0
-      alignment: pad
-      fusion: cross_gating
-      guidance: predicted
-    asgn:
+      embedding_size: 468 # of words and of tags
+      hidden_size: 512 # of the captioner's LSTMs and its fused vectors
+      pos_hidden_size: 512 # the same in the POS generator, and so of its POS vector, psi
+      attention_size: 1536 # of both attentions
+      dropout: 0.5 # after the embeddings and the fusion layer, and before each output layer
+      gate_dropout: 0.5 # on the gates of Eq. 3, in cross gating and on psi. Optional: 0
+      state_dropout: 0.5 # on the states that the POS generator and decoder carry on. Optional: 0
+      feature_dropout: 0.0 # on the backbones' vectors. It matters on small datasets
+      alignment: pad # zeros follow the shorter stream. Or resample: it is stretched over the clip
+      fusion: cross_gating # or mcb, mlb, addition; or concatenation, of any number of streams
+      guidance: predicted # or none: no POS generator; or control: trained to obey
+      # shortcuts: false # true: paths around the LSTMs, and from the mean fused vector to each word
+      # feature_shortcut: false # true: a linear path from the streams to each fused vector
+      # tied_embeddings: false # true: the output layer's weights embed words; both sizes must be equal
+      # The next three count only with `guidance: control`.
+      # asked_share: 0.2 # of the training captions, those that are learnt with their own tags
+      # tag_bias: false # true: each tag has a learnt bias for each word
+      # contrast: 0 # classifier-free guidance, up to 10. More obeys better and says less; it doubles a search's cost, and counts in the score
+    asgn: # The paper gives only hidden_size. The other sizes and the learning rates are not tuned.
       type: asgn
-      module_width: 128
-      module_bottleneck: 64
-      hidden_size: 1024
-      attention_size: 512
-      dropout: 0.5
-      feature_dropout: 0.0
-      guider: true
-      attention: pos
-      supervision: [NOUN, VERB]
+      module_width: 128 # the channels that each module puts out, N_c
+      module_bottleneck: 64 # the channels inside its residual branch
+      hidden_size: 1024 # of the three LSTMs and both word embeddings, N_h
+      attention_size: 512 # l in Eq. 4
+      dropout: 0.5 # after each LSTM
+      feature_dropout: 0.0 # on the backbones' maps
+      guider: true # false: every module weighs alike, and there is no POS stage
+      attention: pos # scaled by the paper's sentinel. Or lu: with Lu et al.'s; or none
+      supervision: [NOUN, VERB] # the universal tags whose modules are the reference R in Eq. 5
+      # sentinel: activations # Eq. 5. Or tags: the guider's probability of those tags; for `attention: pos`
+      # first_state: zeros # of the decoder; or video
+      # shortcuts: false # true: paths from the map's mean to each word, and around the decoder
+      # module_norm: group # or none, as in the paper: the scales then drift, and Eq. 5 shuts even for nouns
+      # stream_scaling: width # scales a stream of over 128 channels by 128 over its width. Or none
     sa-lstm: *sa_lstm_paper
-    training: # docs/training.md lists the optional keys
+    training: # by family, and then by stage; see docs/training.md. null undoes an optional key
       gfn:
-        pos: &gfn_paper
+        pos: &gfn_paper # the stage that learns tags
           optimizer: adam # or adadelta, with learning_rate 1
-          learning_rate: 4.0e-4
-          batch_size: 64
-          batches: random
-          captions_per_video: 4
-          max_epochs: 60
-          patience: 30
-          patience_epochs: 8 # two halvings of the rate that brought no gain
-          validate_every: 50
-          clip_gradient: 0.1
-          decay: &halving {after: 3, every: 4, factor: 0.5}
-        xe:
+          learning_rate: 4.0e-4 # before warm_up and decay
+          batch_size: 64 # in captions
+          captions_per_video: 4 # of them, so many share one clip's encoding. In scst, samples of each clip
+          max_epochs: 60 # an epoch passes over every training caption; scst draws about as many samples
+          patience: 30 # validations without a better score, after which the stage stops
+          # The rest are optional.
+          patience_epochs: 8 # the same in epochs: two halvings of the rate. GFN's authors have no such limit
+          validate_every: 50 # steps. Without it, after each epoch
+          batches: random # without it, sorted: captions of like length, with the loss over an average batch's words
+          clip_gradient: 0.1 # a limit on each element
+          decay: &halving {after: 3, every: 4, factor: 0.5} # halves the rate at epochs 7, 11, ... from 0. Or linear: to zero at max_epochs
+          # warm_up: 0 # epochs over which the learning rate rises from zero
+          # weight_decay: 0 # decoupled, as in AdamW; not on biases and gains
+          # validation_beam: null # without it, validation is greedy. It is apart from search.beam
+          # epoch_captions: null # an epoch draws at most so many captions of each clip
+          # epoch_share: null # or this share of them, anew each time
+          # agreement: 0 # draw captions by their CIDEr-D among their clip's, to this power (after Phan et al., 2017)
+          # average_last: 0 # run all epochs, and keep the mean weights of this last share of the steps
+          # label_smoothing: 0 # for xe: the share of each target that is spread over the vocabulary
+          # baseline: greedy # for scst: the greedy caption's reward. Or samples: the mean of the clip's others
+          # temperature: 1 # for scst: divides the logits, in sampling and scoring
+          # feature_dropout: 0 # for scst: one mask on the features for sampling and scoring
+        xe: # the stage that learns words by cross-entropy
           <<: *gfn_paper
           validate_every: 1000
-          scheduled_sampling: {after: 3, every: 5, increase: 0.05, limit: 0.25}
-        scst: &gfn_paper_scst {<<: *gfn_paper, learning_rate: 1.0e-4, validate_every: 1000}
+          scheduled_sampling: {after: 3, every: 5, increase: 0.05, limit: 0.25} # its own words 5% of the time from epoch 8, 10% from 13
+        scst: &gfn_paper_scst {<<: *gfn_paper, learning_rate: 1.0e-4, validate_every: 1000} # the self-critical stage
       asgn:
         pos: &asgn_paper
           optimizer: adam
@@ -208,7 +257,7 @@ presets:
           captions_per_video: 4
           max_epochs: 30
           patience: 3
-        xe: {<<: *asgn_paper, patience: 8, clip_gradient: 0.1, decay: *halving}
+        xe: {<<: *asgn_paper, patience: 8, clip_gradient: 0.1, decay: *halving} # its paper runs all 30 epochs
         scst: {<<: *asgn_paper, learning_rate: 5.0e-5, patience: 5, clip_gradient: 0.1}
       sa-lstm:
         xe: {<<: *gfn_paper, validate_every: 1000}
@@ -324,10 +373,20 @@ presets:
       asgn: {<<: *modern_stages, pos: {<<: *light_pos, learning_rate: 4.0e-3}}
       sa-lstm: {xe: *modern_xe, scst: *modern_scst}
 
-# A backbone turns a clip into vectors (for GFN) and a map (for ASGN); see docs/backbones.md.
-# `weights` takes a local file, a URL, or `random` (for tests) in place of the published weights.
-backbones:
-  inception_resnet_v2: {type: timm, model: inception_resnet_v2.tf_in1k}
+backbones: # by name. Each turns a clip into vectors and a map; docs/backbones.md says which type takes which keys
+  inception_resnet_v2:
+    type: timm # or transformers, vision_tower, flow_histograms, i3d, c3d, torchvision, pytorchvideo, custom, features
+    model: inception_resnet_v2.tf_in1k # its library's name for it; for custom, file.py:Class or package.module:Class
+    # weights: null # in place of the published ones: a file, a URL, a folder of transformers, or random (for tests)
+    # checksum: null # of that file or URL: sha256:HEX or git:HEX, of 8 digits or more
+    # input: null # stills, video (consecutive frames) or flow
+    # layer: null # of c3d: fc6 or conv5b
+    # window: null # frames that make one vector
+    # stride: null # the window takes every stride-th frame
+    # size: null # side of the square that the network sees
+    # path: null # of features that you already have
+    # channels: null # first or last, where the shape of those does not show it
+    # array: null # the dataset to read, where a clip's HDF5 group holds several
   resnet152: {type: timm, model: resnet152.tv_in1k}
   i3d_rgb: {type: i3d, input: video}
   i3d_flow: {type: i3d, input: flow}
@@ -342,17 +401,26 @@ backbones:
   r2plus1d_18: {type: torchvision, model: r2plus1d_18, window: 16, stride: 2}
   i3d_r50: {type: pytorchvideo, model: i3d_r50, window: 8, stride: 8, size: 256}
 
-# Model families of your own, as `name: file.py`; see docs/extending.md. A family's settings stand
-# under its name in a dataset, as those of gfn do.
-families: {}
+families: {} # your own, as `name: file.py`. Their settings stand under that name; see docs/extending.md
 
-# `streams` names a dataset's streams, or backbones. `like` starts from another experiment.
-# `architecture`, `training` and `search` override the dataset's keys for that model. `defaults` holds
-# keys of a dataset (a family's, training, search, frames), and yields to those that you set yourself.
-# `start_from` fine-tunes a model folder (docs/fine-tuning.md). `model_folder` and `predictions`
-# score finished work, and `sweep` tries a grid of settings (docs/evaluating.md).
-experiment_definitions:
-  gfn: {model: gfn, streams: [content, motion]}
+experiment_definitions: # by name
+  gfn:
+    model: gfn # the family: gfn, asgn, sa-lstm, retrieval, transformer, vlm, or your own
+    streams: [content, motion] # what it reads: the dataset's streams, or backbones by name
+    # like: null # the experiment whose keys this one starts from
+    # scst: null # true: add self-critical training
+    # members: null # 5 makes an ensemble, whose seed n joins the runs with the seeds 5n to 5n + 4
+    # architecture: null # keys of its family, which win over the dataset's
+    # training: null # the same for training, by stage, such as {xe: {max_epochs: 9}}
+    # search: null # the same for the search
+    # defaults: null # a dataset's keys (a family's, training, search, frames), which yield to any that you set
+    # sweep: null # lists of values for a grid, such as {search.beam: [1, 5]}; see docs/evaluating.md
+    # start_from: null # a model folder to fine-tune; see docs/fine-tuning.md
+    # model_folder: null # a model folder to score as it is
+    # predictions: null # a file of captions to score, or {val: FILE, test: FILE}
+    # partial: null # true: that file may cover only part of a split
+    # trust_code: null # true: the folder may run its own backbone or family
+    # allow_download: null # true: it may fetch a backbone that your config lacks
   gfn-rl: {like: gfn, scst: true}
   gfn-control: # see docs/control.md
     like: gfn
@@ -379,7 +447,7 @@ experiment_definitions:
   asgn-aa: {like: asgn, architecture: {supervision: [ADJ, ADV]}}
   asgn-v: {like: asgn, architecture: {supervision: [VERB]}}
   asgn-n: {like: asgn, architecture: {supervision: [NOUN]}}
-  asgn-tag-sentinel: {like: asgn, architecture: {sentinel: tags, first_state: video}} # see docs/asgn.md
+  asgn-tag-sentinel: {like: asgn, architecture: {sentinel: tags, first_state: video}} # see docs/training.md
 
   sa-lstm: {model: sa-lstm, streams: [content, motion]} # the baseline of both papers
   sa-lstm-rl: {like: sa-lstm, scst: true}
@@ -405,17 +473,22 @@ experiment_definitions:
         vlm:
           xe: {learning_rate: 5.0e-4, warm_up: 0.3, batch_size: 10, captions_per_video: 5, epoch_captions: 5, agreement: 1, max_epochs: 3, average_last: 0.3}
 
-# A table's rows are keyed by experiment. `against` asks for a paired test against another row.
-# `published` and `competitors` quote the papers: one figure (x 100) for each of `metrics`.
-table_definitions:
+table_definitions: # by name
   main:
-    title: The two models
-    kind: scores
-    metrics: &four_metrics [Bleu_4, METEOR, ROUGE_L, CIDEr]
-    rows:
+    title: The two models # its heading
+    kind: scores # or control; or tags: how well tags are predicted; or study: people choose between two rows
+    metrics: &four_metrics [Bleu_4, METEOR, ROUGE_L, CIDEr] # for scores: any that the dataset scores
+    # against_best: null # true: test rows without `against` against the leader on validation, or else the first
+    # competitors: null # other methods' figures, by dataset and then by name
+    # published_on: null # whose figures to quote. Without it, the dataset of this name, or of this format and number of test clips
+    # pairs: null # for a study: how many clips people judge
+    rows: # by experiment
       gfn:
-        label: GFN
-        published: {msvd: [52.5, 34.1, 71.3, 88.7], msrvtt: [42.0, 28.2, 61.6, 48.7], activitynet: [5.0, 10.2, 22.9, 37.3]}
+        label: GFN # the row's name in the table
+        published: # by dataset: the paper's figure (x 100), or null, for each of pycocoevalcap's `metrics`
+          {msvd: [52.5, 34.1, 71.3, 88.7], msrvtt: [42.0, 28.2, 61.6, 48.7], activitynet: [5.0, 10.2, 22.9, 37.3]}
+        # against: null # another row, for a paired test
+        # misprint: null # by dataset: the metric whose published figure looks like one
       asgn:
         label: ASGN+LNA
         published: {msvd: [51.8, 33.3, 70.0, 77.6], msrvtt: [39.5, 27.4, 60.9, 46.5]}

@@ -1,4 +1,4 @@
-# The trials of ASGN's sentinel in docs/asgn.md: short runs on one small stream, on validation.
+# Trials of ASGN's sentinel: short runs on one small stream, on validation.
 # Expects data/msrvtt-900, and spaCy's en_core_web_sm (installed, or set `model` to its folder).
 dataset: asgn-sentinel
 experiments: trial*

@@ -38,6 +38,6 @@ table_definitions:
     kind: control
     rows: {gfn-control: {label: GFN trained to obey}, transformer: {label: Transformer}}
 
-experiment_definitions: # two trials on msvd-vgg19-light, which docs/results.md and asgn.md quote
+experiment_definitions: # two trials on msvd-vgg19-light
   gfn-sorted: {like: gfn, training: {xe: {batches: sorted}}}
   asgn-eq5: {like: asgn, architecture: {sentinel: activations}}

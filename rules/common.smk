@@ -1,4 +1,4 @@
-# The planner, which names each result by what made it. See docs/architecture.md.
+# The planner, which names each result by what made it. See docs/extending.md.
 
 import atexit
 from pathlib import Path

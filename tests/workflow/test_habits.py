@@ -99,9 +99,8 @@ def test_a_failed_job_runs_again_though_older_results_follow_it(project):
 
 
 def test_a_users_rule_takes_the_output_of_ours_as_the_docs_show(project):
-    (snakefile,) = re.findall(
-        "```python\n(.*?)```", (CHECKOUT / "docs/workflow.md").read_text(), re.S
-    )
+    section = (CHECKOUT / "docs/extending.md").read_text().split("## Your own rule")[1]
+    (snakefile,) = re.findall("```python\n(.*?)```", section, re.S)
     (project.folder / "Snakefile").write_text(snakefile)
     command = [sys.executable, "-m", "snakemake", "sizes", "-c2", "--configfile", "mine.yaml"]
     status, printed = project.call(command)

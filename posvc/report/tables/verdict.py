@@ -1,4 +1,4 @@
-"""Whether a row reproduced its published figures. docs/evaluating.md states the rule."""
+"""Whether a row reproduced its published figures. docs/papers.md states the rule."""
 
 from collections.abc import Sequence
 from math import sqrt
