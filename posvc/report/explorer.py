@@ -103,6 +103,7 @@ def _run(run: Run, scores: Scores, clips: Sequence[Clip]) -> Json:
     return {
         "seed": run.seed,
         "captions": [each and each.text for each in said],
+        "words": {n: each.words for n, each in enumerate(said) if each and each.words != each.text},
         "tags": [each and each.tags for each in said],
         "scores": {m: by_clip(m) for m in scores.per_clip if m not in OF_THE_WHOLE_SPLIT},
     }

@@ -8,12 +8,17 @@ from posvc.models.folder.manifest import read_manifest
 from posvc.models.folder.recipe import read_recipe
 from posvc.report.inputs import Run
 from posvc.settings.backbones import RANDOM_WEIGHTS
+from posvc.text.readable import readable
 
 
 @dataclass(frozen=True)
 class Prediction:
-    text: str
+    words: str  # as they were scored, one for each tag
     tags: str  # empty for a model that predicts none
+
+    @property
+    def text(self) -> str:
+        return readable([self.words])
 
 
 @dataclass(frozen=True)

@@ -279,6 +279,15 @@ def test_text_stays_text_and_tags_stand_under_their_words(tab, tmp_path):
         assert tag["left"] + tag["right"] == pytest.approx(word["left"] + word["right"], abs=1)
 
 
+def test_captions_read_as_proper_text_but_for_the_words_that_stand_over_tags(tab, tmp_path):
+    results = Results(tmp_path, {"one": "the car's door", "two": "a dog"})
+    run = results.run("gfn", {"one": "car 's", "two": "a dog"})
+    tab.open(report_of(results, [run]), "clips")
+    assert "car's" in tab.text("#clips") and "car 's" not in tab.text("#clips")
+    visit(tab, "clips", clip="one")
+    assert tab.each("dialog .answers .word", "each.textContent") == ["carART", "'sNOUN"]
+
+
 def test_a_script_that_found_its_way_in_would_not_run(tab, tmp_path):
     page = make_report(tmp_path)
     page.write_bytes(page.read_bytes().replace(b"<main>", b"<main><script>ran = 1</script>"))

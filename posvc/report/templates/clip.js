@@ -3,9 +3,10 @@
 const storedFor = (clip, kind) =>
   all(`template[data-${kind}]`).find((template) => template.dataset.clip === clip.id)?.content.cloneNode(true);
 
-function taggedCaption(clip, caption, planned, marks) {
+function taggedCaption(clip, run, marks) {
+  const [caption, planned] = [run.captions[clip.index], run.tags[clip.index]];
   if (!planned) return element("p.caption", element("span", marked(caption, marks, clip)));
-  const [words, tags] = [caption.split(" "), planned.split(" ")];
+  const [words, tags] = [(run.words[clip.index] ?? caption).split(" "), planned.split(" ")];
   const pairs = Array.from({ length: Math.max(words.length, tags.length) }, (_, place) => [
     element("span", marked(words[place] ?? "·", marks, clip)),
     tags[place] && element("span.tag", { "data-tag": tags[place] }, tags[place]),
@@ -23,7 +24,7 @@ function answers(clip, state, terms) {
       return element(
         `tr.${sideOf(name)}`,
         rowHead(element("span.name", name), runs.length > 1 && element("small", `seed ${run.seed}`)),
-        element("td.text", caption === null ? "skipped" : taggedCaption(clip, caption, run.tags[clip.index], marks)),
+        element("td.text", caption === null ? "skipped" : taggedCaption(clip, run, marks)),
         metrics.map(({ key }) => element("td", figure(scoreOf(run, key, clip)))),
       );
     }),
