@@ -12,8 +12,8 @@ FEW_CLIPS = 200  # 53 clips of MSVD teach next to nothing, and 650 of MSR-VTT te
 ALIKE_SHARE = 0.75
 FEWEST_ALIKE = 3
 CURE = (
-    "Add 'start_from:' with the folder of a model that was trained on more clips "
-    "(docs/fine-tuning.md)"
+    "Fine-tune a pretrained model with 'tables: few-clips', or add 'start_from:' with the folder "
+    "of a model that was trained on more clips (docs/fine-tuning.md)"
 )
 
 
@@ -25,8 +25,7 @@ def few_clips_warning(study: Study, clips: Iterable[Clip]) -> str | None:
         return None
     return (
         f"{study.name} has {count:,} training clips, and {_listed(names)} would learn from nothing "
-        f"else. With fewer than {FEW_CLIPS}, expect captions that ignore the video. {CURE}, "
-        "or fine-tune a pretrained model with 'tables: few-clips'."
+        f"else. With fewer than {FEW_CLIPS}, expect captions that ignore the video. {CURE}."
     )
 
 
