@@ -27,6 +27,10 @@ class PosvcError(Exception):
         return printable(super().__str__(), keep="\n")
 
 
+class Fallback(UserWarning):
+    """A fast way failed its check on this machine, and a slower one does its work."""
+
+
 class Unreadable(PosvcError):
     """The machine failed to read a file. That says nothing of the file, which is not marked bad."""
 

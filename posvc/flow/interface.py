@@ -20,10 +20,9 @@ def tvl1(
     if threads is not None and threads < 1:
         raise PosvcError(f"threads is {threads}. Give 1 or more, or None to use every core.")
     backend = resolve_backend(backend, median)
-    flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
-    if len(flows):
-        _fill(flows, frames, backend, bool(median), threads or usable_cores())
-    return flows
+    if len(frames) == 1:
+        return np.empty((0, *frames.shape[1:], 2), np.float32)
+    return _flows(frames, backend, bool(median), threads or usable_cores())
 
 
 def _checked(frames: np.ndarray) -> np.ndarray:
@@ -36,24 +35,26 @@ def _checked(frames: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(frames)
 
 
-def _fill(flows: np.ndarray, frames: np.ndarray, backend: str, median: bool, threads: int) -> None:
+def _flows(frames: np.ndarray, backend: str, median: bool, threads: int) -> np.ndarray:
     # Each backend brings a library that is slow to import, or not installed.
+    if backend == "triton":
+        from posvc.flow.gpu import tuning
+
+        return tuning.flows(frames)
+    if backend == "opencv-cuda":
+        from posvc.flow import opencv
+
+        return opencv.flows_on_gpu(frames)
+    flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
     if backend == "cpu":
         from posvc.flow.cpu import pairs
 
         pairs.fill(flows, frames, median, threads)
-    elif backend == "opencv":
+    else:
         from posvc.flow import opencv
 
         opencv.fill_on_cpu(flows, frames, median, threads)
-    elif backend == "opencv-cuda":
-        from posvc.flow import opencv
-
-        opencv.fill_on_gpu(flows, frames)
-    else:
-        from posvc.flow.gpu import batches
-
-        batches.fill(flows, frames)
+    return flows
 
 
 def usable_cores() -> int:

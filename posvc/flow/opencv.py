@@ -11,7 +11,7 @@ import numpy as np
 
 from posvc.errors import PosvcError
 from posvc.flow import parameters
-from posvc.flow.self_check import agrees
+from posvc.flow.self_check import Trial
 
 SMALLEST_SIDE = 3
 STREAMS = 4
@@ -45,25 +45,22 @@ def fill_on_cpu(flows: np.ndarray, frames: np.ndarray, median: bool, threads: in
         list(pool.map(solve, range(len(flows))))
 
 
-def fill_on_gpu(flows: np.ndarray, frames: np.ndarray) -> None:
+def flows_on_gpu(frames: np.ndarray) -> np.ndarray:
     _check_size(frames)
-    _fill_in_streams(flows, frames, trusted_streams())
+    return _in_streams(frames, trusted_streams(*frames.shape[1:]))
 
 
 @cache
-def trusted_streams() -> int:
-    def solve(frames: np.ndarray, streams: int) -> np.ndarray:
-        flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
-        _fill_in_streams(flows, frames, streams)
-        return flows
-
-    fast, plain = partial(solve, streams=STREAMS), partial(solve, streams=1)
-    return STREAMS if agrees("OpenCV's TV-L1 in several CUDA streams", fast, plain) else 1
+def trusted_streams(height: int, width: int) -> int:
+    trial = Trial("opencv-cuda", partial(_in_streams, streams=1), height, width)
+    name = f"OpenCV's TV-L1 in {STREAMS} CUDA streams"
+    return STREAMS if trial.admits(name, partial(_in_streams, streams=STREAMS)) else 1
 
 
-def _fill_in_streams(flows: np.ndarray, frames: np.ndarray, streams: int) -> None:
+def _in_streams(frames: np.ndarray, streams: int) -> np.ndarray:
     """`calc` waits for its stream whenever it tests convergence, and a solver owns its buffers.
     So each pair in flight needs a thread, a stream and a solver."""
+    flows = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
 
     def solve(pairs: np.ndarray) -> None:
         solver = contrib.cuda.OpticalFlowDual_TVL1.create(
@@ -81,6 +78,7 @@ def _fill_in_streams(flows: np.ndarray, frames: np.ndarray, streams: int) -> Non
 
     with ThreadPoolExecutor(streams) as pool:
         list(pool.map(solve, np.array_split(np.arange(len(flows)), min(streams, len(flows)))))
+    return flows
 
 
 def _check_size(frames: np.ndarray) -> None:

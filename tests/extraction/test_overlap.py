@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import pytest
 
-from benchmarks.rendered_frames import moving_texture
 from posvc.extraction import flow
 from posvc.flow import tvl1
+from posvc.flow.made_frames import moving_texture
 from posvc.video.limits import BadVideo
 
 FRAMES = moving_texture(12, 24, 32)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
-from benchmarks.rendered_frames import moving_texture, texture
 from posvc.flow import tvl1
 from posvc.flow.cpu import layout, level, median, pairs
 from posvc.flow.cpu.resize import resize
+from posvc.flow.made_frames import moving_texture, texture
 from tests.flow.measures import end_point_error
 
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.rendered_frames import moving_texture
 from posvc.errors import PosvcError
 from posvc.flow import backends, tvl1
 from posvc.flow.backends import backend_problem, preferred_batch, resolve_backend
+from posvc.flow.made_frames import moving_texture
 
 FRAMES = moving_texture(3, 24, 30)
 

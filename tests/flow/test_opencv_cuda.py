@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.rendered_frames import moving_texture
+from posvc.errors import PosvcError
 from posvc.flow import opencv, parameters, tvl1
+from posvc.flow.made_frames import moving_texture
 from tests.flow.measures import end_point_error
 
 needs_the_build = pytest.mark.skipif(
@@ -89,10 +90,17 @@ def test_every_pair_comes_back_in_its_place(stand_in, count):
 
 
 def test_four_pairs_are_in_flight_at_once(stand_in, monkeypatch):
-    assert opencv.trusted_streams() == 4
+    assert opencv.trusted_streams(30, 40) == 4
     monkeypatch.setattr(Solver, "meanwhile", threading.Barrier(4, timeout=60).wait)
     frames = moving_texture(9, 30, 40)
     np.testing.assert_array_equal(tvl1(frames, "opencv-cuda"), tvl1(frames, "cpu"))
+
+
+def test_a_solver_that_agrees_only_with_itself_is_refused(stand_in, monkeypatch):
+    calc = Solver.calc
+    monkeypatch.setattr(Solver, "calc", lambda self, a, b, *rest: calc(self, b, a, *rest))
+    with pytest.raises(PosvcError, match=r"'opencv-cuda' was .* px off .* 40x30"):
+        tvl1(moving_texture(2, 30, 40), "opencv-cuda")
 
 
 @needs_the_build
@@ -111,7 +119,7 @@ def test_the_real_solver_takes_our_arguments_and_they_are_its_defaults():
 def test_the_real_build_agrees_with_the_cpu():
     frames = moving_texture(9, 256, 340)
     assert end_point_error(tvl1(frames, "opencv-cuda"), tvl1(frames, "cpu")) < 0.1
-    assert opencv.trusted_streams() == opencv.STREAMS
+    assert opencv.trusted_streams(256, 340) == opencv.STREAMS
 
 
 @pytest.mark.parametrize(

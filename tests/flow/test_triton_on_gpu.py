@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from benchmarks.rendered_frames import moving_texture
 from posvc.flow import backends, tvl1
+from posvc.flow.made_frames import moving_texture
 from tests.flow.measures import end_point_error
 
 pytestmark = pytest.mark.gpu
@@ -16,10 +16,13 @@ def test_agrees_with_the_cpu(shape):
     assert end_point_error(tvl1(frames, "triton"), tvl1(frames, "cpu")) < 0.05
 
 
-def test_leaps_pass_their_own_check():
-    from posvc.flow.gpu import batches
+def test_every_launch_gives_the_same_bits():
+    from posvc.flow.gpu import batches, tuning
 
-    assert batches.trusted_depth() == batches.DEPTH
+    frames = moving_texture(9, 256, 340)
+    plain = batches.flows_of(frames, tuning.PLAIN)
+    for launch in tuning.OTHERS:
+        np.testing.assert_array_equal(batches.flows_of(frames, launch), plain)
 
 
 def test_agrees_with_the_cpu_at_1080p():

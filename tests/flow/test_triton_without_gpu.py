@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.rendered_frames import moving_texture, texture
 from posvc.flow import tvl1
+from posvc.flow.made_frames import moving_texture, texture
 from tests.flow.measures import end_point_error
 
 pytestmark = pytest.mark.skipif(not find_spec("triton"), reason="Triton is not installed")
@@ -24,16 +24,19 @@ def run_job(*arguments, interpreter):
     )
 
 
-@pytest.mark.parametrize("depth", [pytest.param(1, marks=pytest.mark.slow), 4])
-def test_the_interpreted_kernels_agree_with_the_cpu_over_two_levels(tmp_path, depth):
+@pytest.mark.parametrize("depths", [pytest.param([1, 4], marks=pytest.mark.slow), [4]], ids=str)
+def test_the_interpreted_kernels_agree_with_the_cpu_over_two_levels(tmp_path, depths):
     """Some leaps pass the end of a warp here. If they were not undone, flow would be 0.11 off."""
     y, x = np.mgrid[:21, :23]
     frames = np.uint8([texture(x, y, 3).round(), texture(x - 0.3, y + 0.2, 3).round()])
-    np.save(tmp_path / "frames.npy", frames)
-    run_job("interpret", tmp_path / "frames.npy", tmp_path / "flows.npy", depth, interpreter=True)
-    flows = np.load(tmp_path / "flows.npy")
-    assert end_point_error(flows, 0) > 0.25
-    assert np.abs(flows - tvl1(frames, "cpu")).max() < 0.05
+    source, target, found = tmp_path / "frames.npy", tmp_path / "flows.npy", []
+    np.save(source, frames)
+    for depth in depths:
+        run_job("interpret", source, target, depth, interpreter=True)
+        found.append(np.load(target))
+    assert end_point_error(found[0], 0) > 0.25
+    assert np.abs(found[0] - tvl1(frames, "cpu")).max() < 0.05
+    assert len({flows.tobytes() for flows in found}) == 1
 
 
 @pytest.mark.slow
@@ -50,9 +53,13 @@ def test_a_leap_equals_its_iterations_one_by_one_in_fewer_passes(tmp_path):
     run_job("interpret_leaps", tmp_path / "flows.npz", interpreter=True)
     with np.load(tmp_path / "flows.npz") as found:
         assert end_point_error(found["flows1"], 0) > 0.25
-        np.testing.assert_allclose(found["flows4"], found["flows1"], atol=1e-4)
-        assert found["work4"] == found["work1"] == 2 * 8 * 15 * 41
+        np.testing.assert_array_equal(found["flows4"], found["flows1"])
         assert found["passes1"] - found["passes4"] == 2 * 3
+
+
+@pytest.mark.slow
+def test_the_choice_of_a_launch_and_the_doctors_check_run_on_the_real_kernels():
+    run_job("interpret_choice", interpreter=True)
 
 
 @pytest.mark.slow

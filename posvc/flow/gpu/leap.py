@@ -8,7 +8,7 @@ end of a warp is undone, so the stopping rule stays exact.
 import triton
 import triton.language as tl
 
-from posvc.flow.gpu.stages import FLAT, INERTIA, LAMBDA, THETA
+from posvc.flow.gpu.arithmetic import counted, moves, next_dual
 from posvc.flow.gpu.step import LEAP, STAGES_PER_LEVEL, advance
 
 
@@ -16,7 +16,7 @@ from posvc.flow.gpu.step import LEAP, STAGES_PER_LEVEL, advance
 def leap(
     pairs: tl.tensor, geometry: tl.tensor, old_progress: tl.tensor,
     old_changes: tl.tensor, new_changes: tl.tensor, old_state: tl.tensor, new_state: tl.tensor,
-    slopes: tl.tensor, rests: tl.tensor, work: tl.tensor, pixels: tl.tensor, levels: tl.tensor,
+    slopes: tl.tensor, rests: tl.tensor, pixels: tl.tensor, levels: tl.tensor,
     PARTS: tl.constexpr, DEPTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     """Launched beside `step`, with its arguments. Each pair is moved by just one of the two."""
@@ -29,7 +29,7 @@ def leap(
         height, width = tl.load(geometry + 3 * level), tl.load(geometry + 3 * level + 1)
         across = tl.cdiv(width, COLUMNS - 2 * DEPTH)
         tiles = across * tl.cdiv(height, ROWS - 2 * DEPTH)
-        tile, changes = part, tl.zeros((DEPTH,), tl.float32)
+        tile, changes = part, tl.zeros((DEPTH,), tl.int64)
         while tile < tiles:
             changes += _iterate_tile(
                 old_state + 6 * pair * pixels, new_state + 6 * pair * pixels,
@@ -39,8 +39,6 @@ def leap(
             )  # fmt: skip
             tile += PARTS
         tl.store(new_changes + (pair * DEPTH + tl.arange(0, DEPTH)) * PARTS + part, changes)
-        if part == 0:
-            tl.store(work + pair, tl.load(work + pair) + DEPTH * height * width)
 
 
 @triton.jit
@@ -50,53 +48,59 @@ def _iterate_tile(
     DEPTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> tl.tensor:  # fmt: skip
     """What DEPTH calls of `iterate` do to the tile's inside. Returns their squared changes."""
-    zero = tl.zeros((ROWS, COLUMNS), tl.int32)
-    row, column = zero + tl.arange(0, ROWS)[:, None], zero + tl.arange(0, COLUMNS)[None, :]
+    # The tile is one row of numbers. With two axes, Triton gives the gathers along each a layout
+    # of their own, and moves every operand between the two through shared memory.
+    place = tl.arange(0, ROWS * COLUMNS)
+    row, column = place // COLUMNS, place % COLUMNS
     y, x = top - DEPTH + row, left - DEPTH + column
     pixel = tl.minimum(tl.maximum(y, 0), height - 1) * width
     pixel += tl.minimum(tl.maximum(x, 0), width - 1)
-    at = 2 * pixel[:, :, None] + tl.arange(0, 2)[None, None, :]
+    at = 2 * pixel[:, None] + tl.arange(0, 2)[None, :]
     u, v = tl.split(tl.load(old + at))
     u_px, v_px = tl.split(tl.load(old + field + at))
     u_py, v_py = tl.split(tl.load(old + 2 * field + at))
     gx, gy = tl.split(tl.load(slopes + at))
-    rest, gain = tl.load(rests + pixel), -1 / tl.maximum(gx * gx + gy * gy, FLAT)
-    right = tl.where((x < width - 1) & (column < COLUMNS - 1), column + 1, column)
-    down = tl.where((y < height - 1) & (row < ROWS - 1), row + 1, row)
+    rest = tl.load(rests + pixel)
     mine = (row >= DEPTH) & (row < ROWS - DEPTH) & (y < height)
     mine &= (column >= DEPTH) & (column < COLUMNS - DEPTH) & (x < width)
 
-    changes = tl.zeros((DEPTH,), tl.float32)
-    for iteration in tl.static_range(DEPTH):
-        u_px, u_py = _duals(u, u_px, u_py, right, down)
-        v_px, v_py = _duals(v, v_px, v_py, right, down)
-        step = (rest + gx * u + gy * v) * gain
-        step = tl.minimum(tl.maximum(step, -LAMBDA * THETA), LAMBDA * THETA)
-        u_move = step * gx + THETA * _divergence(u_px, u_py, row, column, y, x)
-        v_move = step * gy + THETA * _divergence(v_px, v_py, row, column, y, x)
+    changes = tl.zeros((DEPTH,), tl.int64)
+    for iteration in range(DEPTH):
+        u_px, u_py = _duals(u, u_px, u_py, x < width - 1, y < height - 1, COLUMNS)
+        v_px, v_py = _duals(v, v_px, v_py, x < width - 1, y < height - 1, COLUMNS)
+        u_divergence = _divergence(u_px, u_py, x > 0, y > 0, COLUMNS)
+        v_divergence = _divergence(v_px, v_py, x > 0, y > 0, COLUMNS)
+        u_move, v_move = moves(u, v, u_divergence, v_divergence, gx, gy, rest)
         u, v = u + u_move, v + v_move
-        change = tl.sum(tl.where(mine, u_move * u_move + v_move * v_move, 0.0))
+        change = tl.sum(counted(u_move, v_move, mine))
         changes = tl.where(tl.arange(0, DEPTH) == DEPTH - 1 - iteration, change, changes)
 
-    tl.store(new + at, tl.join(u, v), mine[:, :, None])
-    tl.store(new + field + at, tl.join(u_px, v_px), mine[:, :, None])
-    tl.store(new + 2 * field + at, tl.join(u_py, v_py), mine[:, :, None])
+    tl.store(new + at, tl.join(u, v), mine[:, None])
+    tl.store(new + field + at, tl.join(u_px, v_px), mine[:, None])
+    tl.store(new + 2 * field + at, tl.join(u_py, v_py), mine[:, None])
     return changes
 
 
 @triton.jit
 def _duals(
-    flow: tl.tensor, px: tl.tensor, py: tl.tensor, right: tl.tensor, down: tl.tensor
-) -> tuple[tl.tensor, tl.tensor]:
-    along_x, along_y = tl.gather(flow, right, 1) - flow, tl.gather(flow, down, 0) - flow
-    norm = tl.sqrt(along_x * along_x + along_y * along_y) + INERTIA
-    return (px * INERTIA + along_x) / norm, (py * INERTIA + along_y) / norm
+    flow: tl.tensor, px: tl.tensor, py: tl.tensor, has_right: tl.tensor, has_below: tl.tensor,
+    COLUMNS: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:  # fmt: skip
+    along_x = tl.where(has_right, _shifted(flow, 1) - flow, 0.0)
+    along_y = tl.where(has_below, _shifted(flow, COLUMNS) - flow, 0.0)
+    return next_dual(px, along_x, along_y), next_dual(py, along_y, along_x)
 
 
 @triton.jit
 def _divergence(
-    px: tl.tensor, py: tl.tensor, row: tl.tensor, column: tl.tensor, y: tl.tensor, x: tl.tensor
+    px: tl.tensor, py: tl.tensor, has_left: tl.tensor, has_above: tl.tensor, COLUMNS: tl.constexpr
 ) -> tl.tensor:
-    px_left = tl.where(x > 0, tl.gather(px, tl.maximum(column - 1, 0), 1), 0.0)
-    py_above = tl.where(y > 0, tl.gather(py, tl.maximum(row - 1, 0), 0), 0.0)
+    px_left = tl.where(has_left, _shifted(px, -1), 0.0)
+    py_above = tl.where(has_above, _shifted(py, -COLUMNS), 0.0)
     return (px - px_left) + (py - py_above)
+
+
+@triton.jit
+def _shifted(tile: tl.tensor, BY: tl.constexpr) -> tl.tensor:
+    """Each place's neighbour. It wraps around at the tile's edges, which spoils only the halo."""
+    return tl.gather(tile, (tl.arange(0, tile.shape[0]) + BY) & (tile.shape[0] - 1), 0)

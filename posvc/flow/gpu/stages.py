@@ -10,11 +10,8 @@ import triton
 import triton.language as tl
 
 from posvc.flow import parameters
+from posvc.flow.gpu.arithmetic import counted, moves, next_dual
 
-THETA = tl.constexpr(parameters.THETA)
-LAMBDA = tl.constexpr(parameters.LAMBDA)
-INERTIA = tl.constexpr(parameters.THETA / parameters.TAU)
-FLAT = tl.constexpr(parameters.FLAT)
 CUBIC = tl.constexpr(parameters.CUBIC)
 GROWTH = tl.constexpr(1 / parameters.SCALE_STEP)
 
@@ -29,48 +26,43 @@ def iterate(
 
     In this order the neighbours' duals are cheap to recompute, so one pass over memory does both.
     """
-    change = tl.zeros((BLOCK, 2), tl.float32)
+    change = tl.zeros((BLOCK,), tl.int64)
     both = tl.arange(0, 2)[None, :]
     flow, x_dual, y_dual = old + both, old + field + both, old + 2 * field + both
     while start < end:
-        pixel = start + tl.arange(0, BLOCK)[:, None]
-        mine = pixel < end
-        pixel = tl.minimum(pixel, end - 1)
+        own = start + tl.arange(0, BLOCK)
+        mine, pixel = own[:, None] < end, tl.minimum(own, end - 1)[:, None]
         x, y = pixel % width, pixel // width
         # At an edge, a pixel stands in for its missing neighbour, which makes the gradient zero.
         right, down = tl.where(x < width - 1, 1, 0), tl.where(y < height - 1, width, 0)
         left, above = pixel - tl.where(x > 0, 1, 0), pixel - tl.where(y > 0, width, 0)
 
-        u = tl.load(flow + 2 * pixel)
-        ux, uy = tl.load(flow + 2 * (pixel + right)) - u, tl.load(flow + 2 * (pixel + down)) - u
-        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
-        px = tl.where(has_duals, (tl.load(x_dual + 2 * pixel) * INERTIA + ux) / norm, 0.0)
-        py = tl.where(has_duals, (tl.load(y_dual + 2 * pixel) * INERTIA + uy) / norm, 0.0)
+        here = tl.load(flow + 2 * pixel)
+        ux = tl.load(flow + 2 * (pixel + right)) - here
+        uy = tl.load(flow + 2 * (pixel + down)) - here
+        px = tl.where(has_duals, next_dual(tl.load(x_dual + 2 * pixel), ux, uy), 0.0)
+        py = tl.where(has_duals, next_dual(tl.load(y_dual + 2 * pixel), uy, ux), 0.0)
 
         other = tl.load(flow + 2 * left)
-        ux, uy = u - other, tl.load(flow + 2 * (left + down)) - other
-        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
-        px_left = (tl.load(x_dual + 2 * left) * INERTIA + ux) / norm
+        uy = tl.load(flow + 2 * (left + down)) - other
+        px_left = next_dual(tl.load(x_dual + 2 * left), here - other, uy)
 
         other = tl.load(flow + 2 * above)
-        ux, uy = tl.load(flow + 2 * (above + right)) - other, u - other
-        norm = tl.sqrt(ux * ux + uy * uy) + INERTIA
-        py_above = (tl.load(y_dual + 2 * above) * INERTIA + uy) / norm
+        ux = tl.load(flow + 2 * (above + right)) - other
+        py_above = next_dual(tl.load(y_dual + 2 * above), here - other, ux)
 
         divergence = px - tl.where(has_duals & (x > 0), px_left, 0.0)
         divergence += py - tl.where(has_duals & (y > 0), py_above, 0.0)
 
-        slope = tl.load(slopes + 2 * pixel + both)
-        gx, gy = tl.split(slope)
-        along_x, along_y = tl.split(slope * u)
-        residual = (along_x + along_y)[:, None] + tl.load(rests + pixel + 0 * both)
-        step = -residual / tl.maximum(gx * gx + gy * gy, FLAT)[:, None]
-        step = tl.minimum(tl.maximum(step, -LAMBDA * THETA), LAMBDA * THETA)
-        move = step * slope + divergence * THETA
-        tl.store(new + 2 * pixel + both, u + move, mine)
+        u, v = tl.split(here)
+        u_divergence, v_divergence = tl.split(divergence)
+        gx, gy = tl.split(tl.load(slopes + 2 * pixel + both))
+        rest = tl.load(rests + tl.minimum(own, end - 1))
+        u_move, v_move = moves(u, v, u_divergence, v_divergence, gx, gy, rest)
+        tl.store(new + 2 * pixel + both, here + tl.join(u_move, v_move), mine)
         tl.store(new + field + 2 * pixel + both, px, mine)
         tl.store(new + 2 * field + 2 * pixel + both, py, mine)
-        change += tl.where(mine, move * move, 0.0)
+        change += counted(u_move, v_move, own < end)
         start += BLOCK
     return tl.sum(change)
 

@@ -5,20 +5,21 @@ progress on the device: a stage, and the iterations made in it. A level has one 
 the flow and one for each warp; one more stage at the end writes the result.
 
 A pair's pixels are divided among PARTS programs. Each works out for itself, from what the last
-launch left, whether the stage is over. With no atomics, sums are always added in the same order.
+launch left, whether the stage is over.
 """
 
 import triton
 import triton.language as tl
 
 from posvc.flow import parameters
+from posvc.flow.gpu.arithmetic import UNITS
 from posvc.flow.gpu.stages import copy_flow, enlarge, iterate, linearise
 
 STAGES_PER_LEVEL = tl.constexpr(parameters.WARPS + 1)
 ITERATIONS = tl.constexpr(parameters.ITERATIONS)
-CONVERGED = tl.constexpr(parameters.EPSILON**2)
+CONVERGED = tl.constexpr(parameters.EPSILON**2 * UNITS.value)
 # A warp that has had this many iterations, and still changes this much, seldom ends within a leap.
-SETTLED, FAR = tl.constexpr(3), tl.constexpr(1.15 * parameters.EPSILON**2)
+SETTLED, FAR = tl.constexpr(3), tl.constexpr(1.15 * CONVERGED.value)
 # What a launch does to a pair. After UNDO, the rest of the warp is STEP_TO_END.
 STEP, LEAP, UNDO, STEP_TO_END = map(tl.constexpr, range(4))
 
@@ -30,14 +31,13 @@ def step(
     images: tl.tensor,  # (frames, 3, plane)
     old_progress: tl.tensor,  # int32 (pairs, 3): stage, its iterations, and the last action
     new_progress: tl.tensor,
-    old_changes: tl.tensor,  # (pairs, DEPTH, PARTS): of the last iterations, latest first
+    old_changes: tl.tensor,  # int64 (pairs, DEPTH, PARTS): of the last iterations, latest first
     new_changes: tl.tensor,
     old_state: tl.tensor,  # (pairs, 3, pixels, 2)
     new_state: tl.tensor,
     slopes: tl.tensor,  # (pairs, pixels, 2)
     rests: tl.tensor,  # (pairs, pixels)
     results: tl.tensor,  # (pairs, pixels, 2)
-    work: tl.tensor,  # int64 (pairs,): pixels times iterations, so far
     pixels: tl.tensor,
     plane: tl.tensor,
     levels: tl.tensor,
@@ -81,8 +81,6 @@ def step(
             old, new, slope, rest, 2 * pixels, height, width, start, end, has_duals, BLOCK
         )
         tl.store(new_changes + pair * DEPTH * PARTS + part, change)
-        if part == 0:
-            tl.store(work + pair, tl.load(work + pair) + height * width)
 
 
 @triton.jit
@@ -107,7 +105,7 @@ def advance(
         action = tl.where(over, STEP, tl.where(last >= UNDO, STEP_TO_END, action))
         back = tl.arange(0, DEPTH)
         within = tl.sum(tl.load(changes + back[:, None] * PARTS + tl.arange(0, PARTS)[None, :]), 1)
-        least = tl.min(tl.where(back > 0, within, float("inf")))
-        action = tl.where((last == LEAP) & (least <= area * CONVERGED), UNDO, action)
+        passed = tl.sum(tl.where((back > 0) & (within <= area * CONVERGED), 1, 0)) > 0
+        action = tl.where((last == LEAP) & passed, UNDO, action)
         over &= action != UNDO
     return tl.where(over, stage + 1, stage), tl.where(over, 0, done), action

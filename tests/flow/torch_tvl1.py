@@ -1,4 +1,4 @@
-"""TV-L1 in plain, batched PyTorch: what a user with a GPU would otherwise write."""
+"""TV-L1 in plain, batched PyTorch: a reference that follows patched parameters."""
 
 import torch
 from torch import Tensor

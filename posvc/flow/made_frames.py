@@ -1,4 +1,4 @@
-"""Grey frames with known motion, for machines that have no videos."""
+"""Grey frames with known motion, for trials and timings that need no video."""
 
 import numpy as np
 
@@ -16,6 +16,17 @@ def moving_texture(count: int, height: int, width: int, seed: int = 0) -> np.nda
         )
         frame[:] = np.clip(image + random.normal(0, 1, image.shape), 0, 255).round()
     return frames
+
+
+def like_video(count: int, height: int, width: int) -> np.ndarray:
+    """Cheap to make in any number. At 340x256 a pair takes as many iterations as MSVD's mean."""
+    return to_and_fro(moving_texture(9, height, width)[::2], count)
+
+
+def to_and_fro(frames: np.ndarray, count: int) -> np.ndarray:
+    """`count` frames, by playing these forwards and backwards in turn."""
+    cycle = np.concatenate([frames, frames[-2:0:-1]])
+    return cycle[np.arange(count) % len(cycle)]
 
 
 def texture(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
