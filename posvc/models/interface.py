@@ -8,14 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeGuard
 
 import torch
 from torch import Tensor, nn
 
 from posvc.metrics.cider import CiderD, Floats
 from posvc.models.batch import Captions, Videos
-from posvc.models.graphs import Playback
+from posvc.models.graphs import Playback, filled_up
 from posvc.text.tagged import TaggedCaption
 from posvc.text.vocabulary import BOS, Vocabulary
 
@@ -120,8 +120,9 @@ def looped(
 
     With `fixed`, the loop must keep every row to the last word. All tensors are (V, ...).
     """
-    if not (isinstance(decoder, ModelDecoder) and decoder.playback and decoder.playback.works):
+    if not _has_graphs(decoder):
         return loop(decoder, False, *tensors, **settings)
+    assert decoder.playback
     advance, position = decoder.advance, decoder.position
     states, others = len(decoder.context), len(decoder.context) + len(decoder.state)
 
@@ -131,6 +132,10 @@ def looped(
 
     name = advance, position, loop, *settings.items()
     return decoder.playback(name, whole, *decoder.context, *decoder.state, *tensors)
+
+
+def _has_graphs(decoder: Decoder) -> TypeGuard[ModelDecoder]:
+    return isinstance(decoder, ModelDecoder) and bool(decoder.playback and decoder.playback.works)
 
 
 class CaptionModel(nn.Module, ABC):
@@ -288,9 +293,9 @@ def device_of(model: nn.Module) -> torch.device:
 @torch.no_grad()
 def scheduled_inputs(decoder: Decoder, captions: Captions, share: float) -> Tensor:
     """`captions.previous`, with `share` of the words drawn from `decoder` (one video a caption)."""
-    inputs = captions.previous
+    inputs = filled_up(captions.previous, 1) if _has_graphs(decoder) else captions.previous
     shares = torch.full((len(inputs),), share, device=inputs.device)
-    return looped(decoder, _with_drawn_words, inputs, shares)[0]
+    return looped(decoder, _with_drawn_words, inputs, shares)[0][:, : captions.words.shape[1]]
 
 
 def _with_drawn_words(decoder: Decoder, fixed: bool, inputs: Tensor, shares: Tensor) -> Tensors:

@@ -1,15 +1,19 @@
-"""The loops of fixed shapes that become CUDA graphs, run on the CPU as they are written."""
+"""The loops of fixed shapes that become CUDA graphs, on a stand-in that replays them on the CPU."""
 
 import copy
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from unittest.mock import Mock
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
 
-from posvc.models import graphs
+from posvc.models import graphs, recording
+from posvc.models.batch import Captions
 from posvc.models.interface import scheduled_inputs
 from posvc.search.beam import scored_captions
 from posvc.search.simple import greedy, sample
@@ -44,8 +48,15 @@ def case(request):
     return model, graphed, *inputs
 
 
-class Recordable(TorchDispatchMode):
-    """Fails on whatever waits for the device, or takes its shape from values."""
+class Graph(TorchDispatchMode):
+    """Replays its operations on the same memory, and first spoils all else that the pool holds.
+
+    It fails on whatever waits for the device, or takes its shape from values.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.operations, self.made = [], []
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         by_mask = "index" in function.__name__ and any(
@@ -57,23 +68,58 @@ class Recordable(TorchDispatchMode):
         waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*function.tags}
         assert not by_mask, function
         assert not waits or function == torch.ops.aten.index.Tensor, function
-        return function(*args, **(kwargs or {}))
+        result = function(*args, **(kwargs or {}))
+        given = set(map(memory_of, tensors_in(args, kwargs)))
+        new = [each for each in tensors_in(result) if memory_of(each) not in given]
+        self.made += new
+        if (new or function._schema.is_mutable) and torch.Tag.inplace_view not in function.tags:
+            self.operations.append((function, *tree_map(pinned, (args, kwargs or {}, new))))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        before = self.pool.graphs[self.pool.graphs.index(self) - 1]
+        for graph in self.pool.graphs:
+            if not (graph is before is self.pool.last):
+                for each in graph.made:
+                    each.data.fill_(torch.nan if each.is_floating_point() else 0)
+        self.pool.last = self
+        for function, args, kwargs, new in self.operations:
+            for kept, found in zip(new, tensors_in(function(*args, **kwargs)), strict=False):
+                kept.copy_(found)
+
+
+def tensors_in(*trees):
+    return [each for each in tree_leaves(trees) if isinstance(each, torch.Tensor)]
+
+
+def memory_of(tensor):
+    return tensor.untyped_storage().data_ptr()
+
+
+def pinned(value):
+    return value.data if isinstance(value, torch.Tensor) else value
 
 
 @pytest.fixture
 def recorded(monkeypatch):
-    """The kinds of loop that were recorded. Each must be fit for a graph."""
-    kinds = []
+    """The graphs, each with the pool and the stream that it was captured in."""
+    made = []
 
-    def record(self, loop, inputs):
-        with Recordable():
-            loop(*inputs)
-        kinds.append(type(self))
-        return loop
+    @contextmanager
+    def capture(graph, pool, stream):
+        graph.pool, graph.stream = pool, stream
+        for graphs_so_far in made, pool.graphs:
+            graphs_so_far.append(graph)
+        with graph:
+            yield
 
-    for kind in graphs.Replay, graphs.Playback:
-        monkeypatch.setattr(kind, "_record", record)
-    return kinds
+    cuda = {"CUDAGraph": Graph, "graph": capture, "graph_pool_handle": lambda: Mock(graphs=[])}
+    cuda |= {"Stream": Mock, "current_stream": Mock, "stream": nullcontext}
+    for name, stand_in in cuda.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    monkeypatch.setattr(recording.Pool, "record", lambda self, _, *works: self._capture(works))
+    return made
 
 
 def loss_and_gradients(model, videos, captions):
@@ -86,7 +132,7 @@ def test_training_gives_the_plain_loss_and_gradients(case, recorded):
     plain, graphed, *batch = case
     found, expected = loss_and_gradients(graphed, *batch), loss_and_gradients(plain, *batch)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
-    assert graphs.Replay in recorded
+    assert recorded
 
 
 def test_the_pos_stage_gives_the_plain_logits(recorded):
@@ -94,7 +140,7 @@ def test_the_pos_stage_gives_the_plain_logits(recorded):
     graphed.use_cuda_graphs()
     batch = gfn.make_videos(), gfn.make_captions()
     torch.testing.assert_close(graphed.tag_logits(*batch), plain.tag_logits(*batch))
-    assert recorded == [graphs.Replay]
+    assert len(recorded) == 2
 
 
 def test_searches_find_the_plain_captions(case, recorded):
@@ -104,14 +150,14 @@ def test_searches_find_the_plain_captions(case, recorded):
     found, expected = ([*chain(*search(model.decoder(videos)))] for model in (graphed, plain))
     assert [each.ids for each in found] == [each.ids for each in expected]
     assert [each.score for each in found] == pytest.approx([e.score for e in expected], abs=1e-4)
-    assert recorded.count(graphs.Playback) >= 2
+    assert len(recorded) >= 2
 
 
 def test_cold_samples_are_the_greedy_caption(case, recorded):
     plain, graphed, videos, _ = case
     twice = [caption for caption in greedy(plain.decoder(videos), 7) for _ in range(2)]
     assert sample(graphed.decoder(videos), 7, count=2, temperature=1e-6) == twice
-    assert graphs.Playback in recorded
+    assert recorded
 
 
 def test_scheduled_sampling_draws_its_share_with_one_graph(case, recorded):
@@ -121,23 +167,56 @@ def test_scheduled_sampling_draws_its_share_with_one_graph(case, recorded):
     recorded.clear()
     assert scheduled_inputs(decoder, captions, 0.0).equal(captions.previous)
     assert not scheduled_inputs(decoder, captions, 1.0).equal(captions.previous)
-    assert recorded == [graphs.Playback]
+    shorter = Captions.of(captions.video.tolist(), [[4]] * len(captions.video))
+    assert scheduled_inputs(decoder, shorter, 0.0).equal(shorter.previous)
+    assert len(recorded) == 1
 
 
-def stale(self, loop, inputs):
-    """As a graph that goes on reading what it was recorded with."""
-    zeros = [each * 0 for each in inputs]
-    return lambda *tensors: loop(*(z + 0 * t for z, t in zip(zeros, tensors, strict=True)))
+def test_buckets_are_few_and_waste_at_most_half_again():
+    assert sorted({*map(graphs.bucket, range(1, 129))}) == [8, 16, 24, 32, 48, 64, 96, 128]
+    assert all(count <= graphs.bucket(count) < 1.5 * count for count in range(11, 2000))
 
 
-def refused(self, loop, inputs):
+@pytest.mark.parametrize("case", ["state dropout", "+LNA"], indirect=True)
+def test_many_lengths_take_few_graphs_in_one_pool_and_any_order(case, recorded):
+    plain, graphed, videos, _ = case
+    counts = []
+    for length in (3, 12, 7, 9, 2):
+        captions = Captions.of([0, 1, 1], [[4] * length, [5], [6, 4]])
+        found = loss_and_gradients(graphed, videos, captions)
+        assert greedy(graphed.eval().decoder(videos), 3)  # It must not spoil those gradients.
+        expected = loss_and_gradients(plain, videos, captions)
+        torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+        counts.append(len(recorded))
+        for weight in (*plain.parameters(), *graphed.parameters()):
+            weight.data.mul_(1.1)
+    assert counts[0] < counts[1] == counts[-1]
+    assert len({(graph.pool, graph.stream) for graph in recorded}) == 1
+
+
+def test_a_pass_that_was_overwritten_is_made_again_with_its_own_dropout(recorded):
+    layer = torch.nn.Sequential(torch.nn.Linear(9, 9), torch.nn.Dropout(), torch.nn.Tanh())
+    inputs, weights, results = torch.rand(8, 9), [*layer.parameters()], []
+    for run in layer, graphs.Replay(layer, recording.Pool()):
+        torch.manual_seed(0)
+        gradients = torch.autograd.grad((run(inputs) * run(2 * inputs)).sum(), weights)
+        results.append([*gradients, torch.rand(1)])
+    torch.testing.assert_close(*results)
+    assert len(recorded) == 2
+
+
+def stale(self, device, *works):
+    """As graphs that go on giving what they were recorded with."""
+    return [partial(list, work()) for work in works]
+
+
+def refused(self, device, *works):
     raise RuntimeError("operation not permitted when stream is capturing")
 
 
 @pytest.mark.parametrize("record", [stale, refused])
 def test_a_faulty_graph_is_left_out_with_a_warning(record, monkeypatch):
-    for kind in graphs.Replay, graphs.Playback:
-        monkeypatch.setattr(kind, "_record", record)
+    monkeypatch.setattr(recording.Pool, "record", record)
     plain, graphed = gfn.make_model(**NO_DROPOUT), gfn.make_model(**NO_DROPOUT)
     graphed.use_cuda_graphs()
     videos, captions = gfn.make_videos(), gfn.make_captions()

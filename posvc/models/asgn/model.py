@@ -18,7 +18,7 @@ from posvc.models.asgn.guider import Guider
 from posvc.models.asgn.recurrent import SteppingLstm
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
-from posvc.models.graphs import Playback, Replay
+from posvc.models.graphs import Playback, Replay, filled_up
 from posvc.models.interface import (
     CaptionModel,
     Diagnostic,
@@ -28,6 +28,7 @@ from posvc.models.interface import (
     Tensors,
     scheduled_inputs,
 )
+from posvc.models.recording import Pool
 from posvc.text.tagsets import UNIVERSAL_END, UNIVERSAL_TAGS
 
 
@@ -77,7 +78,8 @@ class Asgn(CaptionModel):
         self._playback: Playback | None = None
 
     def use_cuda_graphs(self) -> None:
-        self._replay, self._playback = Replay(self.describer), Playback(self)
+        pool = Pool()
+        self._replay, self._playback = Replay(self.describer, pool), Playback(self, pool)
 
     def pos_modules(self) -> Sequence[str]:
         return () if self.guider is None else ("guider",)
@@ -104,10 +106,10 @@ class Asgn(CaptionModel):
             previous = scheduled_inputs(decoder, captions, sampling)
         seating = Seating.of(captions.video, len(videos))
         tags = self._tags(videos, captions.video, previous)
-        describe = self._replay if self._replay and self._replay.applies else self.describer
         gist = [part[captions.video] for part in self._gist(videos)]
         words = self._read(previous, gist)
-        hidden = describe(self.encoder(videos), seating.by_video(tags), seating.by_video(words))
+        maps = self.encoder(videos)
+        hidden = self._describe(maps, seating.by_video(tags), seating.by_video(words))
         top = _with_shortcuts(seating.by_caption(hidden), words, gist)
         logits: Tensor = self.classify(self.dropout(top[captions.mask]))
         return logits
@@ -156,6 +158,13 @@ class Asgn(CaptionModel):
             own.append(self._signals(videos, captions))
             swapped.append(self._signals(other_videos, captions))
         return diagnostics(torch.cat(tags), _joined(own), _joined(swapped))
+
+    def _describe(self, maps: Tensor, tags: Tensor, words: Tensor) -> Tensor:
+        """As `Describer.forward`."""
+        if not (self._replay and self._replay.applies):
+            return self.describer(maps, tags, words)
+        hidden = self._replay(filled_up(maps), filled_up(tags, 0, 1), filled_up(words, 0, 1))
+        return hidden[: len(maps), :, : words.shape[1]]
 
     def _signals(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         """The trace without its padding: each (M, ...)."""

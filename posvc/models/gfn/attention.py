@@ -9,9 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from posvc.models.gfn.settings import GfnSettings
-from posvc.models.graphs import Replay, filled_up, rounded_up
-
-POSITIONS = 4  # For a CUDA graph, lengths are rounded up to a multiple of this.
+from posvc.models.graphs import Replay, bucket, filled_up
 
 
 class AttentionMemory(NamedTuple):
@@ -62,7 +60,7 @@ class Packing:
     @cached_property
     def _grid(self) -> tuple[torch.Size, Tensor]:
         """Its shape, with L and N rounded up, and each packed item's place in it."""
-        shape = torch.Size([rounded_up(len(self.sizes), POSITIONS), rounded_up(self.sizes[0])])
+        shape = torch.Size([bucket(len(self.sizes)), bucket(self.sizes[0])])
         taken = torch.arange(shape[1]) < self._batch_sizes[:, None]
         return shape, taken.flatten().nonzero()[:, 0].to(self._places.device)
 

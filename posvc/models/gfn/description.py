@@ -12,6 +12,7 @@ from posvc.models.gfn.fusion import Gating
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Playback, Replay, filled_up
 from posvc.models.interface import ModelDecoder, Tensors
+from posvc.models.recording import Pool
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import COARSE_TAGS
 
@@ -104,9 +105,9 @@ class DescriptionGenerator(nn.Module):
         self._replay: Replay | None = None
         self._playback: Playback | None = None
 
-    def use_cuda_graphs(self) -> None:
-        self._replay, self.second.replay = Replay(self._stepwise), Replay(self.second)
-        self._playback = Playback(self)
+    def use_cuda_graphs(self, pool: Pool) -> None:
+        self._replay, self.second.replay = Replay(self._stepwise, pool), Replay(self.second, pool)
+        self._playback = Playback(self, pool)
 
     @property
     def _stepwise(self) -> DroppingLstm:

@@ -21,6 +21,7 @@ from posvc.models.interface import (
     Tensors,
     scheduled_inputs,
 )
+from posvc.models.recording import Pool
 from posvc.text.tagsets import COARSE_TAGS
 
 
@@ -40,9 +41,10 @@ class Gfn(SyntaxModel):
         self.description = DescriptionGenerator(settings, vocabulary_size)
 
     def use_cuda_graphs(self) -> None:
-        self.description.use_cuda_graphs()
+        pool = Pool()
+        self.description.use_cuda_graphs(pool)
         if self.guidance != "none":
-            self.pos.use_cuda_graphs()
+            self.pos.use_cuda_graphs(pool)
 
     def pos_modules(self) -> Sequence[str]:
         return () if self.guidance == "none" else ("pos",)

@@ -12,6 +12,7 @@ from posvc.models.gfn.attention import AttendingLstm, AttentionMemory, Packing
 from posvc.models.gfn.encoder import GatedFusion
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Playback, Replay
+from posvc.models.recording import Pool
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import COARSE_END, COARSE_TAGS
 
@@ -45,8 +46,8 @@ class PosGenerator(nn.Module):
         self.output = nn.Linear(size, len(COARSE_TAGS))
         self._playback: Playback | None = None
 
-    def use_cuda_graphs(self) -> None:
-        self.lstm.replay, self._playback = Replay(self.lstm), Playback(self)
+    def use_cuda_graphs(self, pool: Pool) -> None:
+        self.lstm.replay, self._playback = Replay(self.lstm, pool), Playback(self, pool)
 
     def encode(self, videos: Videos) -> EncodedVideos:
         values, mask = self.encoder(videos)
