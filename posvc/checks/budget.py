@@ -1,7 +1,7 @@
 """An estimate of the time that a selection takes. docs/performance.md gives each rate's source."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import ceil
 
 from posvc.extraction.disk import Footage
@@ -33,6 +33,15 @@ CORES_PER_GPU = 500  # for a backbone
 STAGE_COST = {"pos": 0.5, "xe": 1, "scst": 3}
 
 _C3D_FRAMES, _HISTOGRAM_FIELDS = 16, 4  # at most, for one vector
+
+
+@dataclass(frozen=True)
+class GpuRates:
+    """What `posvc doctor --gpu` measures, in place of the rates above and the families' own."""
+
+    flow_pixel: float = GPU_FLOW_PIXEL
+    cores: Mapping[str, float] = field(default_factory=dict)  # by backbone, as CORES_PER_GPU
+    steps: Mapping[str, float] = field(default_factory=dict)  # by family, in seconds
 
 
 @dataclass(frozen=True)
@@ -74,16 +83,23 @@ class Budget:
         return text + (f" Not counted: {', '.join(self.uncounted)}." if self.uncounted else "")
 
 
-def estimate(study: Study, footage: Footage, captions: Sequence[int]) -> Budget:
+def estimate(
+    study: Study, footage: Footage, captions: Sequence[int], rates: GpuRates | None = None
+) -> Budget:
     """`captions` holds the number of captions of each training clip."""
+    rates = rates or GpuRates()
     recipes = [recipe for recipe in study.recipes if recipe.frames]
-    backbones = [(each.name, _backbone_seconds(each, footage)) for each in recipes]
+    backbones = [(each.name, backbone_seconds(each, footage)) for each in recipes]
     stages = _distinct_stages(study)
-    runs = [(stage.model.type, _training(code, stage, captions)) for code, stage in stages]
-    video = [Cost.either(cores, cores / CORES_PER_GPU) for _, cores in backbones if cores]
+    runs = [(stage.model.type, _training(code, stage, captions, rates)) for code, stage in stages]
+    video = [
+        Cost.either(cores, cores / rates.cores.get(name, CORES_PER_GPU))
+        for name, cores in backbones
+        if cores
+    ]
     flows = {recipe.flow for recipe in recipes if recipe.flow}
     for pixels in (footage.pixels(flow.frames) for flow in flows):
-        video.append(Cost.either(pixels * FLOW_PIXEL, pixels * GPU_FLOW_PIXEL))
+        video.append(Cost.either(pixels * FLOW_PIXEL, pixels * rates.flow_pixel))
     passes = len({recipe.frames for recipe in recipes}) + len(flows) + len(recipes)
     reading = passes * footage.seconds * READ_SECOND
     return Budget(
@@ -99,7 +115,7 @@ def hours(seconds: float) -> str:
     return f"{float(f'{seconds / 3600:.2g}'):,g}" if seconds >= 36 else "<0.01"
 
 
-def _backbone_seconds(recipe: FeatureRecipe, footage: Footage) -> float | None:
+def backbone_seconds(recipe: FeatureRecipe, footage: Footage) -> float | None:
     assert recipe.frames
     backbone, model = recipe.backbone, str(recipe.backbone.model)
     frames, steps = footage.frames(recipe.frames), footage.clips * recipe.steps
@@ -131,13 +147,15 @@ def _distinct_stages(study: Study) -> Iterator[tuple[str, StageSettings]]:
                     yield each.family_code, stage
 
 
-def _training(family_code: str, stage: StageSettings, captions: Sequence[int]) -> Cost | None:
+def _training(
+    family_code: str, stage: StageSettings, captions: Sequence[int], rates: GpuRates
+) -> Cost | None:
     if (cost_of := load_family(family_code).cost) is None:
         return None
     cost, training = cost_of(stage.model), stage.training
     drawn = [min(n, training.epoch_captions or n) * (training.epoch_share or 1) for n in captions]
     groups = sum(ceil(count / training.captions_per_video) for count in drawn)
     cores = sum(drawn) * cost.caption + groups * cost.clip
-    gpu = sum(drawn) / training.batch_size * cost.gpu_step
+    gpu = sum(drawn) / training.batch_size * rates.steps.get(stage.model.type, cost.gpu_step)
     epochs = training.max_epochs * STAGE_COST[stage.name]
     return Cost.either(epochs * cores, epochs * gpu)

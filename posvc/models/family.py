@@ -74,6 +74,8 @@ class Family(FamilyOutline[S]):
     signals: tuple[Signal, ...] = ()
     departures: tuple[str, ...] = ()  # from its paper, for the report; `code` is in backticks
     cost: Callable[[S], TrainingCost] | None = field(default=None, compare=False)
+    # With `pretrained_with`: saves a tiny checkpoint in a folder, for `posvc doctor --gpu`.
+    stand_in: Callable[[Path], Pretrained] | None = field(default=None, compare=False)
 
     def on(self, base: Pretrained) -> Self:
         """With `pretrained_with`, `build` and `tokenizer` also get the keyword `base`."""

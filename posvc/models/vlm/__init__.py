@@ -1,6 +1,7 @@
 """A pretrained vision-language model: it reads what its vision tower stored, or else the frames."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from posvc.models.family import Family, Pretrained, TrainingCost, departures_beside
@@ -28,6 +29,17 @@ def tokenizer(settings: VlmSettings, vocabulary: Vocabulary, *, base: Pretrained
     return SubWords(tokens.names, vocabulary.tag_counts, vocabulary.templates, tokens)
 
 
+def stand_in(folder: Path) -> Pretrained:
+    import num2words  # noqa: F401 (A lack of the extra's packages should show here.)
+    import peft  # noqa: F401
+    import transformers
+
+    from posvc.models.vlm.tiny import save_tiny
+
+    transformers.logging.disable_progress_bar()
+    return Pretrained(save_tiny(folder, [], spread=0.05), folder)  # More magnifies 16-bit rounding.
+
+
 def cost(settings: VlmSettings) -> TrainingCost:
     """Derived for SmolVLM2-256M, and not measured: docs/performance.md says how."""
     passes = {"none": 0, "lora": 2, "whole": 3}[settings.tuning]  # each as costly as a forward one
@@ -45,4 +57,5 @@ FAMILY = Family(
     tokenizer=tokenizer,
     departures=departures_beside(__file__),
     cost=cost,
+    stand_in=stand_in,
 )
