@@ -199,7 +199,8 @@ def test_a_pass_that_was_overwritten_is_made_again_with_its_own_dropout(recorded
     inputs, weights, results = torch.rand(8, 9), [*layer.parameters()], []
     for run in layer, graphs.Replay(layer, recording.Pool()):
         torch.manual_seed(0)
-        gradients = torch.autograd.grad((run(inputs) * run(2 * inputs)).sum(), weights)
+        first, second, _ = (run(factor * inputs) for factor in (1, 2, 3))
+        gradients = torch.autograd.grad((first * second).sum(), weights)
         results.append([*gradients, torch.rand(1)])
     torch.testing.assert_close(*results)
     assert len(recorded) == 2
