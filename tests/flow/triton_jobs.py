@@ -51,9 +51,9 @@ def interpret_choice():
     """The real trial and timing, of a launch that is right and of one that is not."""
     parameters.SCALES, parameters.WARPS, parameters.ITERATIONS, parameters.EPSILON = 1, 1, 7, 0
     import pytest
+
     from posvc.checks.gpu.flow import check_flow
     from posvc.checks.gpu.trials import Setup
-
     from posvc.flow import self_check
     from posvc.flow.gpu import batches, tuning
     from tests.flow.torch_tvl1 import torch_tvl1

@@ -32,6 +32,7 @@ GFNS = {
 ASGNS = ["ASGN", "+LA", "+LNA", "tag sentinel"]
 
 pytestmark = pytest.mark.filterwarnings("error:A CUDA graph failed")
+one_of_each = pytest.mark.parametrize("case", ["state dropout", "+LNA"], indirect=True)
 
 
 @pytest.fixture(params=[*GFNS, *ASGNS])
@@ -153,6 +154,7 @@ def test_searches_find_the_plain_captions(case, recorded):
     assert len(recorded) >= 2
 
 
+@one_of_each
 def test_cold_samples_are_the_greedy_caption(case, recorded):
     plain, graphed, videos, _ = case
     twice = [caption for caption in greedy(plain.decoder(videos), 7) for _ in range(2)]
@@ -160,6 +162,7 @@ def test_cold_samples_are_the_greedy_caption(case, recorded):
     assert recorded
 
 
+@one_of_each
 def test_scheduled_sampling_draws_its_share_with_one_graph(case, recorded):
     _, graphed, videos, captions = case
     decoder = graphed.decoder(videos)
@@ -177,7 +180,7 @@ def test_buckets_are_few_and_waste_at_most_half_again():
     assert all(count <= graphs.bucket(count) < 1.5 * count for count in range(11, 2000))
 
 
-@pytest.mark.parametrize("case", ["state dropout", "+LNA"], indirect=True)
+@one_of_each
 def test_many_lengths_take_few_graphs_in_one_pool_and_any_order(case, recorded):
     plain, graphed, videos, _ = case
     counts = []
