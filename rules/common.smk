@@ -6,6 +6,7 @@ from pathlib import Path
 from posvc.checks import preflight, space
 from posvc.errors import plain_errors
 from posvc.plan.dataset import load_datasets
+from posvc.plan.pickling import pickle_paths_portably
 from posvc.plan.plan import Plan
 from posvc.settings.load import NAME, load_config
 from posvc.settings.reading import read_yaml
@@ -17,6 +18,7 @@ IDENTITY = "[0-9a-f]{12}"
 # A rule's path has a module's prefix.
 RESULTS = Path(rules.select.output.marker).parents[3]
 
+pickle_paths_portably()
 digests = Digests(CACHE)
 with plain_errors():
     for file in workflow.config_settings.configfiles:

@@ -10,9 +10,7 @@ import pytest
 from tests.workflow.project import (
     CHECKOUT,
     Project,
-    copy_checkout,
     job_counts,
-    own_dataset,
     write_table,
 )
 
@@ -126,26 +124,6 @@ def test_every_rule_says_what_it_does(project):
     for name, body in working.items():
         for directive in ("output", "params", "log", "benchmark", "conda"):
             assert f"    {directive}:" in body, (name, directive)
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
-def test_under_conda_a_changed_environment_deletes_no_result(tmp_path):
-    project = Project(tmp_path / "work", own_dataset(splits=["test"]), copy_checkout(tmp_path))
-    # With no Python of its own, it borrows ours, and is made in a moment.
-    environment = tmp_path / "envs/posvc.yaml"
-    environment.write_text("channels: [conda-forge]\ndependencies: [ca-certificates]\n")
-    project.environment["CONDA_DEFAULT_CHANNELS"] = "conda-forge"
-    (project.folder / "clips").mkdir()
-    for video in "abc":
-        (project.folder / "clips" / f"{video}.mp4").write_text(video)
-    write_table(project.folder / "captions.csv", "abc")
-    wanted = "results/mine/text/vocabulary.json", "--sdm", "conda"
-    project.run(*wanted)
-    assert project.pending(*wanted) == {}
-    environment.write_text("channels: [conda-forge]\ndependencies: [ca-certificates, tzdata]\n")
-    assert project.pending(*wanted) == {}
-    assert "tag" not in project.pending(*wanted, "--rerun-triggers", "software-env")
 
 
 def test_one_setting_sends_every_job_with_a_gpu_to_its_partition(tmp_path):

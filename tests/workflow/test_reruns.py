@@ -262,6 +262,10 @@ CHANGES = {
     "moved videos": (move_videos, {"previews": 1, "write_report": 1}),  # it links to them
     "a change that was only planned": (dry_run_of_a_change_then_undo, {}),
 }
+# To Snakemake these are "a model's code" or no change at all, so a module need not try them too.
+PLANNERS_ALONE = {"the flow's code", "a backbone's code", "the schedule's code"}
+PLANNERS_ALONE |= {"a release with other results", "a new family and a new type of backbone"}
+PLANNERS_ALONE |= {"the words of errors"}
 COSTLY = {"decode", "compute_flow", "extract", "tag", "train_pos", "train_xe", "train_scst"}
 
 
@@ -272,8 +276,9 @@ def test_a_change_reruns_exactly_what_it_affects(project, change, expected):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
-def test_the_same_as_a_module_and_then_with_no_records_and_no_dates(project, change, expected):
+@pytest.mark.parametrize("name", [name for name in CHANGES if name not in PLANNERS_ALONE])
+def test_the_same_as_a_module_and_then_with_no_records_and_no_dates(project, name):
+    change, expected = CHANGES[name]
     change(project)
     importing = ImportingProject(project.folder, project.config, project.checkout)
     assert importing.pending() == expected

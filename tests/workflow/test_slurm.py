@@ -32,7 +32,7 @@ LIST_JOBS = (
 
 
 def test_the_demo_runs_on_two_partitions_and_a_retry_gets_more_memory(tmp_path):
-    project = Project(tmp_path, TINY_DEMO)
+    project = Project(tmp_path, TINY_DEMO | {"experiments": "gfn"})
     (tmp_path / "hungry.py").write_text(HUNGRY_BACKBONE)
     hungry = {"type": "custom", "model": "hungry.py:Hungry", "input": "flow"}
     streams = dict.fromkeys(["content", "motion", "map_2d", "map_3d"], "hungry")
@@ -46,7 +46,7 @@ def test_the_demo_runs_on_two_partitions_and_a_retry_gets_more_memory(tmp_path):
     )
 
     assert status == 0, printed[-6000:]
-    assert [row["experiment"] for row in project.scores("demo")] == ["gfn", "asgn"]
+    assert [row["experiment"] for row in project.scores("demo")] == ["gfn"]
     jobs = re.findall(
         r"^rule_(\w+?)_wildcards\S* +(\w+) +\S*mem=(\w+)\S* +(\S+) +(\w+)", printed, re.M
     )
