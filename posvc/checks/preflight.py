@@ -47,6 +47,7 @@ def check_datasets(datasets: Mapping[str, Dataset]) -> None:
         except PosvcError as error:
             problems.append(str(error))
     gc.freeze()
+    gc.set_threshold(100_000)  # Nor does most of the plan, or of Snakemake's graph.
     gc.enable()
     if problems:
         raise PosvcError("\n\n".join(problems))

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -22,7 +23,7 @@ from posvc.datasets.fields import USUAL, Fields
 from posvc.datasets.leaks import equal_videos, kept_together, leaks, refusal
 from posvc.datasets.msrvtt import read_msrvtt
 from posvc.datasets.msvd import numbers_by_order, read_msvd
-from posvc.datasets.table import read_table
+from posvc.datasets.remembered import remembered_table
 from posvc.datasets.video_folder import Found, VideoFolder
 from posvc.datasets.videos import without_suffix
 from posvc.datasets.youtube import read_activitynet, read_vatex, read_youcook2
@@ -59,9 +60,12 @@ class Contents:
 
     def videos_of(self, clips: Iterable[Clip]) -> list[Video]:
         """The videos of a few of the clips, such as a gallery's, with only those segments."""
+        return videos_of(clips, *self._paths_and_rates)
+
+    @cached_property
+    def _paths_and_rates(self) -> tuple[dict[str, Path], dict[str, float]]:
         paths = {video.id: video.path for video in self.videos if video.path}
-        rates = {video.id: video.folder_fps for video in self.videos if video.folder_fps}
-        return videos_of(clips, paths, rates)
+        return paths, {video.id: video.folder_fps for video in self.videos if video.folder_fps}
 
 
 def read_contents(
@@ -69,16 +73,16 @@ def read_contents(
     settings: DatasetSettings,
     recipes: Sequence[FeatureRecipe],
     needed: Collection[str] = SPLITS,
-    content: Callable[[Path], str] | None = None,
+    digests: Digests | None = None,
 ) -> Contents:
     """`recipes` are the features asked for: they decide what `only_present` requires of a clip.
 
-    Each `needed` split must have a clip. `content` gives the digest of a video.
+    Each `needed` split must have a clip.
     """
-    source = _as_unpacked(name, settings.source)
+    source, digests = _as_unpacked(name, settings.source), digests or Digests()
     options = {role: f"datasets.{name}.fields.{role}" for role in get_args(Role)}
     named = dict[str, str | None](settings.fields.items())
-    annotations = read_annotations(source, needed, Fields(named, options))
+    annotations = read_annotations(source, needed, Fields(named, options), digests)
     notes = list(annotations.notes)
     imported = list(dict.fromkeys(r.backbone.path for r in recipes if r.backbone.path))
     needs_videos = not imported or any(recipe.frames for recipe in recipes)
@@ -96,7 +100,7 @@ def read_contents(
                 f"Videos with no caption row, which are left out: {len(unused):,}, such as "
                 f"'{printable(unused[0])}'."
             )
-    equal = equal_videos({} if source.format == "demo" else found, content or Digests().content)
+    equal = equal_videos({} if source.format == "demo" else found, digests.first_content)
     if annotations.split_by == "posvc" and equal:
         annotations = kept_together(annotations, equal, notes)
         _check(annotations.clips, source.captions, source.format, needed)
@@ -112,7 +116,7 @@ def read_contents(
     videos = videos_of(clips, found, rates)
     seconds = annotations.seconds
     total = sum(seconds[video.id] for video in videos) if seconds else None
-    pairs = list(leaks(clips, equal, annotations.origins))
+    pairs = [] if annotations.split_by == "posvc" else [*leaks(clips, equal, annotations.origins)]
     if pairs and annotations.split_by == "user" and "train" in needed:
         raise refusal(pairs, source.captions, annotations.rows)
     overlapping = frozenset(later.id for _, later in pairs if annotations.split_by == "published")
@@ -120,7 +124,10 @@ def read_contents(
 
 
 def read_annotations(
-    source: SourceSettings, needed: Collection[str] = SPLITS, fields: Fields = USUAL
+    source: SourceSettings,
+    needed: Collection[str] = SPLITS,
+    fields: Fields = USUAL,
+    digests: Digests | None = None,
 ) -> Annotations:
     """The usable clips, in the order of their ids."""
     if source.format == "demo":
@@ -128,7 +135,7 @@ def read_annotations(
     if source.captions is None:
         raise PosvcError(f"A dataset of format {source.format} needs 'captions'. Add that key.")
     if source.format == "table":
-        annotations = read_table(source.captions, fields)
+        annotations = remembered_table(source.captions, fields, digests or Digests())
     else:
         published = PUBLISHED[source.format](source.captions, fields)
         annotations = _drop_unusable(published, source.captions)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import combinations
 from math import inf
 from pathlib import Path
+from stat import S_ISDIR
 
 from posvc.datasets.annotations import Annotations
 from posvc.datasets.clips import SPLITS, Clip, Origin
@@ -88,5 +89,6 @@ def refusal(
 
 
 def _size(path: Path) -> int:
-    files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
-    return sum(file.stat().st_size for file in files)
+    if not S_ISDIR((status := path.stat()).st_mode):
+        return status.st_size
+    return sum(file.stat().st_size for file in path.iterdir() if file.is_file())

@@ -18,7 +18,7 @@ _NO_WORDS = "has no words. Write one, or remove the row."
 
 def read_table(path: Path, fields: Fields = USUAL) -> Annotations:
     """Read the file, or report all its bad rows at once. A folder is in Hugging Face's layout."""
-    if not (files := [path] if path.is_file() else metadata_files(path)):
+    if not (files := table_files(path)):
         raise PosvcError(
             f"There is no caption table at {path}. Set 'captions' to a CSV, TSV, JSON or Parquet "
             "file with the columns video and caption, or to a folder with metadata.csv."
@@ -27,6 +27,11 @@ def read_table(path: Path, fields: Fields = USUAL) -> Annotations:
     parts = [_read(CaptionFile(file, fields), path) for file in files]
     rows = {clip: row for part in parts for clip, row in part.rows.items()}
     return replace(parts[0], clips=[clip for part in parts for clip in part.clips], rows=rows)
+
+
+def table_files(path: Path) -> list[Path]:
+    """All that `read_table` reads."""
+    return [path] if path.is_file() else metadata_files(path)
 
 
 def metadata_files(folder: Path) -> list[Path]:

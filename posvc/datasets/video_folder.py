@@ -50,10 +50,11 @@ class _Names:
 
     def add(self, file: str) -> None:
         for spelling in set(spellings(file)):
-            parts = spelling.split("/")
-            for name in ("/" + spelling, *("/".join(parts[n:]) for n in range(1, len(parts)))):
+            name, below = "/" + spelling, spelling
+            while name:
                 if self._first.setdefault(name, file) != file:
                     self._more[name].append(file)
+                name = below = below.partition("/")[2]
 
     def get(self, name: str) -> list[str]:
         return [self._first[name], *self._more.get(name, ())] if name in self._first else []

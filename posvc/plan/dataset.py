@@ -34,6 +34,7 @@ SHARDS = {
     FlowSettings: ("compute_flow", "flow", ["shard"]),
     FeatureRecipe: ("extract", "features", ["sequences", "maps"]),
 }
+_ASKED_OFTEN = ("clips", "footage", "variant", "demo", "shard", "index", "corpus", "tags", "code")
 
 
 class Dataset:
@@ -46,12 +47,12 @@ class Dataset:
         # checks/space.py replaces this in the process that chooses for `auto`.
         self.keep: Callable[[], str] = cache(lambda: most_kept(self.folder, self.settings.keep))
         self.results: dict[tuple[str, ...], Result] = {}
-        for name in ("footage", "variant", "demo", "shard", "index", "corpus", "tags", "code"):
+        for name in _ASKED_OFTEN:
             setattr(self, name, cache(getattr(self, name)))
 
     @cached_property
     def contents(self) -> Contents:
-        asked = self.study.recipes, self.study.needed_splits, self.digests.content
+        asked = self.study.recipes, self.study.needed_splits, self.digests
         return read_contents(self.name, self.settings, *asked)
 
     def clips(self, *splits: str) -> list[Clip]:
@@ -69,7 +70,11 @@ class Dataset:
         if self.is_demo:  # Its files may not exist yet, so their recipe counts.
             drawn, folder = DRAWN + self.demo()[0].identity, self.folder / "videos"
             return [replace(v, path=folder / f"{v.id}.mp4", content=drawn + v.id) for v in videos]
-        return [replace(v, content=self.digests.content(v.path)) if v.path else v for v in videos]
+        content = self.digests.first_content
+        return [  # `replace` takes three times as long
+            Video(v.id, v.path, v.segments, v.folder_fps, content(v.path) if v.path else None)
+            for v in videos
+        ]
 
     def footage(self, read: bool, *parts: str) -> tuple[list[Video], str]:
         """The videos of a slot or of splits, with their content if `read`, and their digest."""

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from posvc.files import digest, hash_file
@@ -26,10 +26,16 @@ def fingerprint(digests: Digests, sources: Iterable[Path], without: Iterable[str
     waiting = list(sources)
     while waiting:
         if (source := waiting.pop()) not in found:
-            found[source], imports = digests.by_content(outline, source)
-            tracked = (name for name in imports if not f"{name}.".startswith(skipped))
-            waiting += [file for name in tracked for file in sources_of(name, "__init__.py")]
+            found[source], imports = _read(digests, source)
+            waiting += [file for name, file in imports if not name.startswith(skipped)]
     return digest(sorted(found.values()))
+
+
+@lru_cache(maxsize=1024)
+def _read(digests: Digests, source: Path) -> tuple[str, list[tuple[str, Path]]]:
+    """Once for each plan, though dozens of fingerprints cover the same file."""
+    own, imports = digests.by_content(outline, source)
+    return own, [(f"{name}.", file) for name in imports for file in sources_of(name, "__init__.py")]
 
 
 def sources_of(module: str, pattern: str = "**/*.py") -> list[Path]:

@@ -4,6 +4,7 @@ A method that takes `job`, which is Snakemake's wildcards, serves as an input fu
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
@@ -39,7 +40,12 @@ class Plan:
         self.stored = [result for dataset in datasets.values() for result in dataset.stored]
         self._named = {key_of("", result.wildcards): result for result in self.stored}
         self._by_file = {file: result for result in self.stored for file in result.files}
-        self.outputs, self.is_forced = cache(self.outputs), cache(self.is_forced)  # type: ignore[method-assign]
+        self._readers: dict[Result, list[Result]] = defaultdict(list)
+        for result in self.stored:
+            for need in result.needs:
+                self._readers[need].append(result)
+        for name in ("outputs", "is_forced", "_sharing"):
+            setattr(self, name, cache(getattr(self, name)))
 
     @plain_errors()
     def result(self, job: Job, rule: str = "") -> Result:
@@ -199,15 +205,15 @@ class Plan:
     def _will_be_stored(self, source: Result) -> bool:
         """Frames or flow that are kept, unless they were deleted after they had been used."""
         alike = {source, *self._sharing(source)}
-        readers = (each for each in self.stored if not alike.isdisjoint(each.needs))
+        readers = (reader for each in alike for reader in self._readers[each])
         deleted = not any(map(_has_shards, alike)) and any(map(_has_shards, readers))
         kept = source.rule in KEPT[self.datasets[source.wildcards["dataset"]].keep()]
         return kept and self._workflow.is_main_process and (self.is_forced(source) or not deleted)
 
     def _sharing(self, shard: Result) -> list[Result]:
         """Other datasets' shards of its kind, that have some of its videos."""
-        mine = {video.content for video in shard.arguments["videos"]} - {None}
-        others = (d for d in self.datasets.values() if d.name != shard.wildcards["dataset"])
+        others = [d for d in self.datasets.values() if d.name != shard.wildcards["dataset"]]
+        mine = {video.content for video in shard.arguments["videos"] if others} - {None}
         alike = (each for d in others for each in d.stored if each.identity == shard.identity)
         return [each for each in alike if any(v.content in mine for v in each.arguments["videos"])]
 

@@ -52,6 +52,8 @@ def portable(value: object) -> Any:
     """Key-sorted data with no paths or defaults: a moved folder or a new option is no change."""
     if value is None or isinstance(value, str | int | float | Path):
         return None if isinstance(value, Path) else value
+    if type(value) is list and set(map(type, value)) == {str}:  # such as all ids of a split
+        return value.copy()
     if is_dataclass(value):
         given = (each for each in fields(value) if getattr(value, each.name) != each.default)
         value = {each.name: _field(value, each) for each in given}

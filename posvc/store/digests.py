@@ -1,12 +1,14 @@
-"""Digests of the user's files, each worked out once for as long as the file stays as it is."""
+"""What is worked out from the user's files, once for as long as they stay as they are."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from posvc.errors import PosvcError
-from posvc.files import digest, hash_file, read_versioned, write_versioned
+from posvc.files import atomic, digest, hash_file, read_versioned, to_json, write_versioned
 
 T = TypeVar("T")
 
@@ -20,14 +22,34 @@ class Digests:
     def __init__(self, cache: Path | None = None) -> None:
         self._cache, self._changed = cache and cache.absolute(), False
         self._entries: dict[str, list[Any]] = {}
+        self._first: dict[str, str] = {}
+        self._unsaved: dict[Path, list[bytes]] = {}
         with suppress(PosvcError):
             self._entries = read_versioned(cache, "fingerprints", 1)["files"] if cache else {}
 
     def save(self) -> None:
         if self._cache and self._changed:
-            with suppress(OSError):  # the next plan only takes longer
+            with suppress(OSError, PosvcError):  # the next plan only takes longer
                 write_versioned(self._cache, "fingerprints", 1, {"files": self._entries})
             self._changed = False
+        while self._unsaved:
+            path, lines = self._unsaved.popitem()
+            with suppress(OSError, PosvcError), atomic(path) as scratch, scratch.open("wb") as file:
+                file.writelines(lines)
+
+    def remembered(self, name: str, key: Callable[[], object], compute: Callable[[], T]) -> T:
+        """Large JSON data, in a file of its own. `key` gives all that it is computed from."""
+        if not self._cache:
+            return compute()
+        path, before = self._cache.with_name(f"remembered-{digest(name)}.jsonl"), _tried(key)
+        with suppress(OSError), path.open("rb") as file:
+            if file.readline() == _header(before, body := file.read()):
+                return json.loads(body)
+        value = compute()
+        if before and _tried(key) == before:  # or its source was written to meanwhile
+            body = json.dumps(value).encode()
+            self._unsaved[path] = [_header(before, body), body]
+        return value
 
     def cached(self, compute: Callable[[Path], T], path: Path) -> T:
         status, key = path.stat(), f"{compute.__name__} {path}"
@@ -54,10 +76,29 @@ class Digests:
                 f"Cannot read {path}: {error.strerror}. Run again once it can be read."
             ) from error
 
+    def first_content(self, path: Path) -> str:
+        """The content when it was first asked for. A plan asks about each video several times."""
+        if (name := str(path)) not in self._first:
+            self._first[name] = self.content(path)
+        return self._first[name]
+
     def _entry(self, key: str, state: str, compute: Callable[[Path], T], path: Path) -> T:
         if key not in self._entries or self._entries[key][0] != state:
             self._entries[key], self._changed = [state, compute(path)], True
         return self._entries[key][1]
+
+
+def _tried(key: Callable[[], object]) -> str | None:
+    """Whoever reads the file that fails here has the better message."""
+    with suppress(OSError):
+        return digest(key(), 64)
+    return None
+
+
+def _header(key: str | None, body: bytes) -> bytes:
+    """Another version, another key and any damage all show as another header."""
+    about = {"key": key, "sha256": hashlib.sha256(body).hexdigest()}
+    return f"{to_json({'format': 'posvc-remembered', 'version': 1, **about})}\n".encode()
 
 
 def check_as_planned(planned: Mapping[Path, str], digests: Digests) -> None:

@@ -50,7 +50,7 @@ def test_a_parquet_files_own_videos_are_passed_over(tmp_path):
 
 def test_only_parquet_needs_its_library(tmp_path):
     script = (
-        "import sys, pathlib, posvc.datasets.contents as c; c.read_table(pathlib.Path(sys.argv[1]))"
+        "import sys, pathlib, posvc.datasets.table as t; t.read_table(pathlib.Path(sys.argv[1]))"
     )
     script += "; sys.exit(bool({'pyarrow', 'pandas'} & sys.modules.keys()))"
     subprocess.run([sys.executable, "-c", script, save(tmp_path / "a.csv", ENTRIES)], check=True)
