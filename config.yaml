@@ -24,12 +24,18 @@ datasets: # by name. A dataset also takes any key of dataset_defaults and of its
     clips: 300 # how many to render; for this format only
     preset: light
     shards: 2
+    steps: {sequence: 3, map: 3} # its shapes and their motion stay the same throughout a clip
+    gfn: {hidden_size: 96, embedding_size: 48} # its captions have few words
+    asgn: {hidden_size: 96}
     training: # its epochs are short
-      gfn: &demo_epochs
-        pos: {max_epochs: 8}
+      sa-lstm:
         xe: &demo_xe {max_epochs: 12, batch_size: 64, captions_per_video: 4}
-      asgn: *demo_epochs
-      sa-lstm: {xe: *demo_xe}
+      gfn:
+        pos: {max_epochs: 5}
+        xe: {<<: *demo_xe, learning_rate: 8.0e-3, max_epochs: 10}
+      asgn:
+        pos: {max_epochs: 5}
+        xe: {<<: *demo_xe, learning_rate: 8.0e-3, max_epochs: 8}
   msvd:
     format: msvd # or table (your own), msrvtt, activitynet, vatex, youcook2, demo; see docs/papers.md
     # videos: data/msvd/videos # a folder

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,8 @@ def test_a_preset_from_before_a_family_existed_still_serves():
     old["training"] = {name: light["training"][name] for name in ("gfn", "asgn")}
     found = experiments({"presets": {"old": old}, "datasets": {"demo": {"preset": "old"}}})
     assert found["gfn"] == experiments()["gfn"]
-    assert found["sa-lstm"].stages[0].training == found["gfn"].stages[1].training
+    with_the_demos_epochs = replace(found["gfn"].stages[1].training, max_epochs=12)
+    assert found["sa-lstm"].stages[0].training == with_the_demos_epochs
 
 
 def test_a_built_in_family_with_its_own_training_keys_ignores_anothers():

@@ -110,7 +110,7 @@ CHAIN = {f"e{n}": {"like": f"e{n + 1}"} for n in range(2000)}
     [
         ({"dataset_defaults": {"seeds": 10**9}}, "seeds: Input should be less than or equal to"),
         ({"experiment_definitions": {"gfn": {"members": 10**9}}}, "members: Input should be less"),
-        ({"presets": {"light": {"gfn": {"hidden_size": 10**9}}}}, "hidden_size: Input should be"),
+        ({"presets": {"paper": {"gfn": {"hidden_size": 10**9}}}}, "hidden_size: Input should be"),
         ({"experiment_definitions": CHAIN}, "chain of over 100"),
         ({"datasets": {None: {}}}, "reads as None"),
         ({"datasets": {"x" * 300: {}}}, "becomes a file name"),
