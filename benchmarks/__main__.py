@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.harness import data_folder
 
-NAMES = ["flow", "features", "gfn_training", "asgn_training", "cider", "beam", "planning", "memory"]
+NAMES = ["flow", "features", "gfn_training", "asgn_training", "cider", "beam", "memory"]
 
 if __name__ == "__main__":
     data_folder()
