@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from posvc.cli import app
 from posvc.errors import PosvcError
+from posvc.files import hash_file
 from posvc.models.folder.trained_on import read_trained_on
 from posvc.plan.dataset import load_datasets
 from posvc.plan.views import Views
@@ -162,7 +163,9 @@ def test_a_damaged_record_of_versions_is_begun_again(tmp_path):
 
 def test_a_video_that_cannot_be_read_just_now_stops_the_plan(filled, monkeypatch):
     def fail(path):
-        raise OSError(5, "Input/output error")
+        if path.suffix == ".mp4":
+            raise OSError(5, "Input/output error")
+        return hash_file(path)
 
     monkeypatch.setattr("posvc.store.digests.hash_file", fail)
     with pytest.raises(PosvcError, match=r"clip0000\d\.mp4.*Input/output error"):
