@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import yaml
 
 from posvc.errors import PosvcError
 from posvc.inference.captions import caption_split
@@ -17,7 +16,7 @@ from posvc.models.folder.trained import load_model
 from posvc.settings.load import load_config, load_studies
 from posvc.settings.parse import overlay
 from posvc.settings.search import SearchSettings
-from tests.models.example import blocks, example_config
+from tests.models.example import example_config
 from tests.training.toy import make_toy
 
 SEARCH = SearchSettings(beam=2, max_words=30)
@@ -33,8 +32,9 @@ def config(tmp_path):
     return example_config(tmp_path)
 
 
-def test_the_pages_settings_lie_over_those_of_the_family_that_it_trains_like(config):
-    found = experiments(config, yaml.safe_load(blocks("yaml")[1]))
+def test_a_familys_settings_lie_over_those_of_the_family_that_it_trains_like(config):
+    own = {"mean-pool": {"hidden_size": 96}, "training": {"mean-pool": {"xe": {"max_epochs": 6}}}}
+    found = experiments(config, {"datasets": {"demo": own}})
     xe, scst = found["mean-pool-rl"].stages
     assert (xe.model.hidden_size, xe.model.dropout, xe.training.max_epochs) == (96, 0.3, 6)
     assert scst.training == found["sa-lstm-rl"].stages[1].training
