@@ -39,7 +39,8 @@ class Item:
 
     @property
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.files)
+        """A file with two names, as an upgrade leaves it, counts once."""
+        return sum({s.st_ino: s.st_size for s in map(Path.stat, self.files)}.values())
 
     @property
     def size_alone(self) -> int:
