@@ -144,7 +144,7 @@ def test_times_are_summed_over_the_files_that_exist(page):
 def test_provenance_names_what_ran(page):
     settings = dict(page.data["experiments"][0]["settings"])
     assert settings["stream 1.weights"] == "resnet18.a1_in1k (sha256:0123456789ab)"
-    assert (settings["model.hidden_size"], settings["origin"]) == ("192", "trained here, on cpu")
+    assert (settings["model.hidden_size"], settings["origin"]) == ("96", "trained here, on cpu")
     assert "a careful tagger" in page.text
     assert f"numpy {version('numpy')}" in page.text
 
