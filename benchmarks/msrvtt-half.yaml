@@ -21,4 +21,4 @@ table_definitions: # made with --config tables=transformer-control
   transformer-control:
     title: Control over syntax
     kind: control
-    rows: {transformer: {label: Transformer}}
+    rows: {transformer: {label: Transformer}, transformer-rl: {label: Transformer RL}}
