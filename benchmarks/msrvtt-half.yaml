@@ -2,8 +2,10 @@
 # Expects the videos, and MSR-VTT's own annotations, in data/msrvtt-half/videos and annotations.
 dataset: msrvtt-half
 datasets:
-  msrvtt-half:
+  msrvtt-half: &sample
     format: msrvtt
+    videos: data/msrvtt-half/videos
+    captions: data/msrvtt-half/annotations
     only_present: true
     preset: modern
     shards: 4
@@ -13,12 +15,18 @@ datasets:
     training: # shorter than the preset's, for time too
       gfn: {xe: {max_epochs: 4, warm_up: 0.4}}
       transformer: {pos: {max_epochs: 1}, xe: {max_epochs: 4}}
-    judge: {type: spacy}
     experiments: [gfn, gfn-rl, retrieval, transformer, transformer-rl]
     tables: []
+  msrvtt-half-control: # A model obeys the tags that it was taught, so these must read context.
+    <<: *sample
+    text: {tagger: {type: spacy}, min_count: 4, max_words: 16}
+    judge: {type: spacy}
+    splits: [val]
+    experiments: []
+    tables: [transformer-control]
 
-table_definitions: # made with --config tables=transformer-control
+table_definitions:
   transformer-control:
     title: Control over syntax
     kind: control
-    rows: {transformer: {label: Transformer}, transformer-rl: {label: Transformer RL}}
+    rows: {transformer: {label: Transformer}}
