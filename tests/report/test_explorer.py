@@ -282,6 +282,7 @@ def test_text_stays_text_and_tags_stand_under_their_words(tab, tmp_path):
 def test_captions_read_as_proper_text_but_for_the_words_that_stand_over_tags(tab, tmp_path):
     results = Results(tmp_path, {"one": "the car's door", "two": "a dog"})
     run = results.run("gfn", {"one": "car 's", "two": "a dog"})
+    results.table({"kind": "scores", "metrics": ["CIDEr"], "rows": {"gfn": {"label": "G"}}}, [run])
     tab.open(report_of(results, [run]), "clips")
     assert "car's" in tab.text("#clips") and "car 's" not in tab.text("#clips")
     visit(tab, "clips", clip="one")
