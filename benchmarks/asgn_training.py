@@ -13,9 +13,9 @@ from benchmarks.gfn_training import BATCH_SIZE, MAX_WORDS, our_loss, typical_bat
 from benchmarks.training_steps import Contest, compare_steps
 from posvc.models.asgn.attention import PosSentinel
 from posvc.models.asgn.model import Asgn
-from posvc.models.asgn.recurrent import update
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
+from posvc.models.recurrent import update
 from posvc.text.vocabulary import PAD
 
 PAPER = AsgnSettings("asgn", 128, 64, 1024, 512, 0.5, 0.0, True, "pos", ("NOUN", "VERB"))

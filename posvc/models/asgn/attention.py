@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.asgn.encoder import TAGS
-from posvc.models.asgn.recurrent import State
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
+from posvc.models.recurrent import State
 from posvc.text.tagsets import UNIVERSAL_TAGS
 
 

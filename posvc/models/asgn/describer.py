@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from posvc.models.asgn.attention import Glimpse, build_attention
 from posvc.models.asgn.encoder import TAGS
-from posvc.models.asgn.recurrent import RepeatedLinear, State, update
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.interface import Tensors
+from posvc.models.recurrent import RepeatedLinear, State, update, where_real
 
 
 class Describer(nn.Module):
@@ -33,21 +33,30 @@ class Describer(nn.Module):
         memory = self.overview(maps.mean(1, keepdim=True).flatten(2))
         return memory.tanh(), memory
 
-    def forward(self, maps: Tensor, tags: Tensor, words: Tensor) -> Tensor:
-        """h^d (V, K, L, H), from V^r (V, m, S, C), p (V, L, K, S) and h^w (V, L, K, H)."""
-        return torch.stack([state[0] for state, _ in self.unroll(maps, tags, words)], 2)
+    def forward(
+        self, maps: Tensor, tags: Tensor, words: Tensor, real: Tensor | None = None
+    ) -> Tensor:
+        """h^d (V, K, L, H), from V^r (V, m, S, C), p (V, L, K, S) and h^w (V, L, K, H).
 
-    def unroll(self, maps: Tensor, tags: Tensor, words: Tensor) -> list[tuple[State, Glimpse]]:
+        With `real` (V, L, K), it is right only at those positions.
+        """
+        return torch.stack([state[0] for state, _ in self.unroll(maps, tags, words, real)], 2)
+
+    def unroll(
+        self, maps: Tensor, tags: Tensor, words: Tensor, real: Tensor | None = None
+    ) -> list[tuple[State, Glimpse]]:
         context = self.attention.prepare(maps)
         keys = self.attention.keys(context, tags.flatten(1, 2)).unflatten(1, tags.shape[1:3])
-        parts = (keys, tags, words, self.word_gates(words))
+        parts = (keys, tags, words, where_real(self.word_gates, words, real))
         hidden, memory = self.first_state(maps)
         state = hidden.expand_as(words[:, 0]), memory.expand_as(words[:, 0])
         video_gates = RepeatedLinear(self.video_gates.weight)
         steps = []
         for key, tag, word, gates in zip(*(part.unbind(1) for part in parts), strict=True):
+            rows = None if real is None else real[:, len(steps)]
             glimpse = self.attention(context, key, tag, word, state)
-            state = update(gates + video_gates(_seen(glimpse, state)), state[1])  # Eq. 8
+            seen = where_real(video_gates, _seen(glimpse, state), rows)
+            state = update(gates + seen, state[1])  # Eq. 8
             steps.append((state, glimpse))
         return steps
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from posvc.models.asgn.encoder import TAGS, PosModules
-from posvc.models.asgn.recurrent import State, SteppingLstm
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Videos
+from posvc.models.recurrent import State, SteppingLstm
 
 
 class Guider(nn.Module):
@@ -31,9 +31,10 @@ class Guider(nn.Module):
         summary: Tensor = self.encoder(videos).mean((1, 2))
         return summary
 
-    def forward(self, summary: Tensor, previous: Tensor) -> Tensor:
+    def forward(self, summary: Tensor, previous: Tensor, real: Tensor | None) -> Tensor:
         """Tag logits (N, L, S), from each caption's summary (N, C) and its words (N, L)."""
-        logits: Tensor = self.classify(self.dropout(self.lstm.whole(self._read(summary, previous))))
+        hidden = self.lstm.whole(self._read(summary, previous), real)
+        logits: Tensor = self.classify(self.dropout(hidden))
         return logits
 
     def step(self, summary: Tensor, previous: Tensor, state: State) -> tuple[Tensor, State]:

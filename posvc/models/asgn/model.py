@@ -15,7 +15,6 @@ from posvc.models.asgn.describer import Describer
 from posvc.models.asgn.diagnosis import diagnostics
 from posvc.models.asgn.encoder import TAGS, Gist, PosModules
 from posvc.models.asgn.guider import Guider
-from posvc.models.asgn.recurrent import SteppingLstm
 from posvc.models.asgn.settings import AsgnSettings
 from posvc.models.batch import Captions, Videos
 from posvc.models.graphs import Playback, Replay, filled_up
@@ -29,6 +28,7 @@ from posvc.models.interface import (
     scheduled_inputs,
 )
 from posvc.models.recording import Pool
+from posvc.models.recurrent import SteppingLstm
 from posvc.text.tagsets import UNIVERSAL_END, UNIVERSAL_TAGS
 
 
@@ -93,7 +93,7 @@ class Asgn(CaptionModel):
         """Eq. 1 and 2."""
         assert self.guider is not None, "only a model with a guider has a POS stage"
         summary = self.guider.summarise(videos)[captions.video]
-        logits: Tensor = self.guider(summary, captions.previous)
+        logits: Tensor = self.guider(summary, captions.previous, _real(captions))
         return logits[captions.mask]
 
     def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
@@ -104,12 +104,13 @@ class Asgn(CaptionModel):
                 decoder = self.decoder(videos)
             decoder.select(captions.video)
             previous = scheduled_inputs(decoder, captions, sampling)
-        seating = Seating.of(captions.video, len(videos))
-        tags = self._tags(videos, captions.video, previous)
+        seating, real = Seating.of(captions.video, len(videos)), _real(captions)
+        tags = self._tags(videos, captions.video, previous, real)
         gist = [part[captions.video] for part in self._gist(videos)]
-        words = self._read(previous, gist)
+        words = self._read(previous, gist, real)
         maps = self.encoder(videos)
-        hidden = self._describe(maps, seating.by_video(tags), seating.by_video(words))
+        seated = None if real is None else seating.by_video(real)
+        hidden = self._describe(maps, seating.by_video(tags), seating.by_video(words), seated)
         top = _with_shortcuts(seating.by_caption(hidden), words, gist)
         logits: Tensor = self.classify(self.dropout(top[captions.mask]))
         return logits
@@ -159,10 +160,10 @@ class Asgn(CaptionModel):
             swapped.append(self._signals(other_videos, captions))
         return diagnostics(torch.cat(tags), _joined(own), _joined(swapped))
 
-    def _describe(self, maps: Tensor, tags: Tensor, words: Tensor) -> Tensor:
+    def _describe(self, maps: Tensor, tags: Tensor, words: Tensor, real: Tensor | None) -> Tensor:
         """As `Describer.forward`."""
         if not (self._replay and self._replay.applies):
-            return self.describer(maps, tags, words)
+            return self.describer(maps, tags, words, real)
         hidden = self._replay(filled_up(maps), filled_up(tags, 0, 1), filled_up(words, 0, 1))
         return hidden[: len(maps), :, : words.shape[1]]
 
@@ -170,11 +171,13 @@ class Asgn(CaptionModel):
         """The trace without its padding: each (M, ...)."""
         return {name: rows[captions.mask] for name, rows in self.trace(videos, captions).items()}
 
-    def _tags(self, videos: Videos, video: Tensor, previous: Tensor) -> Tensor:
+    def _tags(
+        self, videos: Videos, video: Tensor, previous: Tensor, real: Tensor | None = None
+    ) -> Tensor:
         """p_t for whole captions, (N, L, S)."""
         if self.guider is None:
             return self._equal_tags(previous)
-        logits: Tensor = self.guider(self.guider.summarise(videos)[video], previous)
+        logits: Tensor = self.guider(self.guider.summarise(videos)[video], previous, real)
         return logits.softmax(-1)
 
     def _equal_tags(self, previous: Tensor) -> Tensor:
@@ -187,9 +190,9 @@ class Asgn(CaptionModel):
         words: Tensor = self.embed(previous)
         return words + gist[0] if gist else words
 
-    def _read(self, previous: Tensor, gist: Sequence[Tensor]) -> Tensor:
+    def _read(self, previous: Tensor, gist: Sequence[Tensor], real: Tensor | None = None) -> Tensor:
         """h^w for whole captions, (N, L, H)."""
-        words: Tensor = self.dropout(self.word_lstm.whole(self._embedded(previous, gist)))
+        words: Tensor = self.dropout(self.word_lstm.whole(self._embedded(previous, gist), real))
         return words
 
     def _advance(
@@ -208,6 +211,11 @@ class Asgn(CaptionModel):
         own = self.describer.step(context, tags, word, own)
         top = _with_shortcuts(own[0], word, gist)
         return self.classify(self.dropout(top)), (*own, *word_state, *guider_state)
+
+
+def _real(captions: Captions) -> Tensor | None:
+    """The positions to compute. A GPU does all of them, since it would wait to learn which."""
+    return None if captions.words.is_cuda else captions.mask
 
 
 def _with_shortcuts(hidden: Tensor, words: Tensor, gist: Sequence[Tensor]) -> Tensor:

@@ -1,15 +1,18 @@
 """The decoder looks at a weighted mean of the clip's vectors before each word.
 
 Shapes: V videos, K hypotheses, N captions of at most L positions, T steps of C channels.
+All that reads that mean is linear, so the vectors pass those weights once, before they are mixed.
 """
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import StepModel, Tensors
+from posvc.models.recurrent import update
 from posvc.models.sa_lstm import SaLstmSettings
 from posvc.models.streams import JoinedStreams, masked_mean
 
@@ -39,12 +42,13 @@ class SaLstm(StepModel):
         values, mask = self.streams(videos)
         values = self.feature_dropout(values)  # (V, T, C)
         first = self.first_state(masked_mean(values, mask)).tanh()
-        return (values, self.key(values), mask), first[:, None].chunk(2, -1)
+        projected = linear(values, self._columns(slice(None, self.key.in_features)))
+        return (projected, self.key(values), mask), first[:, None].chunk(2, -1)
 
     def advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
     ) -> tuple[Tensor, Tensors]:
-        seen, state, _ = self._step(context, state, previous)
+        seen, state, _ = self._step(context, state, self._read(previous))
         return self._logits(seen), state
 
     def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
@@ -54,28 +58,39 @@ class SaLstm(StepModel):
     def trace(self, videos: Videos, captions: Captions) -> dict[str, Tensor]:
         return {"attention": self._unroll(videos, captions, 0.0)[1]}
 
+    def _columns(self, part: slice) -> Tensor:
+        """The gates' weights above the readout's, for a part of their input [phi_t(V), E[y]]."""
+        readout = self.readout.weight[:, self.lstm.hidden_size :]
+        return torch.cat([self.lstm.weight_ih[:, part], readout[:, part]])
+
+    def _read(self, previous: Tensor) -> Tensor:
+        """What the last words add to the gates and the readout, with the biases."""
+        bias = torch.cat([self.lstm.bias_ih + self.lstm.bias_hh, self.readout.bias])
+        return linear(self.embed(previous), self._columns(slice(self.key.in_features, None)), bias)
+
     def _step(
-        self, context: Tensors, state: Tensors, previous: Tensor
+        self, context: Tensors, state: Tensors, read: Tensor
     ) -> tuple[Tensor, Tensors, Tensor]:
-        """[h_t, phi_t(V), E[y_t-1]] (V, K, ...), the next state, and alpha_t (V, K, T)."""
-        (values, keys, mask), (hidden, cell) = context, state
+        """h_t beside the rest of the readout's sum (V, K, ...), the next state, and alpha_t."""
+        (projected, keys, mask), (hidden, cell) = context, state
         energy = self.score((keys[:, None] + self.query(hidden)[:, :, None]).tanh())[..., 0]
-        weights = energy.masked_fill(~mask[:, None], -torch.inf).softmax(-1)
-        inputs = torch.cat([weights @ values, self.embed(previous)], -1)
-        flat = self.lstm(inputs.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
-        hidden, cell = (part.view_as(hidden) for part in flat)
-        return torch.cat([self.dropout(hidden), inputs], -1), (hidden, cell), weights
+        weights = energy.masked_fill(~mask[:, None], -torch.inf).softmax(-1)  # (V, K, T)
+        gates, rest = (weights @ projected + read).tensor_split([4 * self.lstm.hidden_size], -1)
+        hidden, cell = update(gates + linear(hidden, self.lstm.weight_hh), cell)
+        return torch.cat([self.dropout(hidden), rest], -1), (hidden, cell), weights
 
     def _logits(self, seen: Tensor) -> Tensor:
-        logits: Tensor = self.classify(self.dropout(self.readout(seen).tanh()))
+        hidden, rest = seen.tensor_split([self.lstm.hidden_size], -1)
+        readout = linear(hidden, self.readout.weight[:, : self.lstm.hidden_size]) + rest
+        logits: Tensor = self.classify(self.dropout(readout.tanh()))
         return logits
 
     def _unroll(self, videos: Videos, captions: Captions, sampling: float) -> tuple[Tensor, Tensor]:
         """What the readout sees (N, L, ...), and the attention weights (N, L, T)."""
         context, state, previous = self.teacher_inputs(videos, captions, sampling)
         seen, attention = [], []
-        for words in previous.split(1, dim=1):
-            step, state, weights = self._step(context, state, words)
+        for read in self._read(previous).split(1, dim=1):
+            step, state, weights = self._step(context, state, read)
             seen.append(step)
             attention.append(weights)
         return torch.cat(seen, 1), torch.cat(attention, 1)

@@ -1,5 +1,7 @@
 """The layers that run in a loop over words."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,16 +22,40 @@ class SteppingLstm(nn.LSTM):
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__(input_size, hidden_size, batch_first=True)
 
-    def whole(self, inputs: Tensor) -> Tensor:
-        """(N, L, I) -> (N, L, H), in one fused call."""
-        hidden: Tensor = self(inputs)[0]
-        return hidden
+    def whole(self, inputs: Tensor, real: Tensor | None = None) -> Tensor:
+        """(N, L, I) -> (N, L, H). Without `real` (N, L), one fused call computes padding too."""
+        if real is None:
+            hidden: Tensor = self(inputs)[0]
+            return hidden
+        bias = self.bias_ih_l0 + self.bias_hh_l0
+        of_inputs = partial(nn.functional.linear, weight=self.weight_ih_l0, bias=bias)
+        of_state = RepeatedLinear(self.weight_hh_l0)
+        first, *later = where_real(of_inputs, inputs, real).unbind(1)
+        states = [update(first, inputs.new_zeros(()))]
+        for gates, rows in zip(later, real.unbind(1)[1:], strict=True):
+            hidden, memory = states[-1]
+            states.append(update(gates + where_real(of_state, hidden, rows), memory))
+        return torch.stack([hidden for hidden, _ in states]).transpose(0, 1)  # as if fused
 
     def step(self, inputs: Tensor, state: State) -> State:
         """Read (V, K, I). The fused call would repack its weights at every word."""
         gates = nn.functional.linear(inputs, self.weight_ih_l0, self.bias_ih_l0)
         gates = gates + nn.functional.linear(state[0], self.weight_hh_l0, self.bias_hh_l0)
         return update(gates, state[1])
+
+
+def where_real(layer: Callable[[Tensor], Tensor], inputs: Tensor, real: Tensor | None) -> Tensor:
+    """`layer` of the vectors (..., I) at which `real` (...) is true, and zeros at the others.
+
+    Half of a batch of random captions is padding. Without `real`, that is computed too.
+    """
+    vectors = inputs.flatten(0, -2)
+    if real is None:
+        return layer(vectors).unflatten(0, inputs.shape[:-1])
+    rows = real.flatten().nonzero()[:, 0]
+    found = layer(vectors.index_select(0, rows))
+    outputs = found.new_zeros(len(vectors), found.shape[1]).index_copy_(0, rows, found)
+    return outputs.unflatten(0, inputs.shape[:-1])
 
 
 def update(gates: Tensor, memory: Tensor) -> State:
@@ -52,9 +78,9 @@ class RepeatedLinear:
         self._token = _Gather.apply(weight, self._tape)
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        """(V, K, I) -> (V, K, O)."""
-        outputs: Tensor = _Step.apply(inputs.flatten(0, 1), self._weight, self._token, self._tape)
-        return outputs.unflatten(0, inputs.shape[:2])
+        """(N, I) -> (N, O)."""
+        outputs: Tensor = _Step.apply(inputs, self._weight, self._token, self._tape)
+        return outputs
 
 
 class _Step(torch.autograd.Function):
