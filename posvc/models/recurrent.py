@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-State = tuple[Tensor, Tensor]  # hidden and memory, each (V, K, H)
+from posvc.models.batch import Captions
+
+State = tuple[Tensor, Tensor]  # hidden and memory, each (..., H)
 Tape = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of its outputs
 
 
@@ -44,15 +46,19 @@ class SteppingLstm(nn.LSTM):
         return update(gates, state[1])
 
 
+def real_positions(captions: Captions) -> Tensor | None:
+    """For `where_real`. None on a GPU, which would wait to learn how many there are."""
+    return None if captions.words.is_cuda else captions.mask
+
+
 def where_real(layer: Callable[[Tensor], Tensor], inputs: Tensor, real: Tensor | None) -> Tensor:
     """`layer` of the vectors (..., I) at which `real` (...) is true, and zeros at the others.
 
     Half of a batch of random captions is padding. Without `real`, that is computed too.
     """
-    vectors = inputs.flatten(0, -2)
     if real is None:
-        return layer(vectors).unflatten(0, inputs.shape[:-1])
-    rows = real.flatten().nonzero()[:, 0]
+        return layer(inputs)
+    vectors, rows = inputs.flatten(0, -2), real.flatten().nonzero()[:, 0]
     found = layer(vectors.index_select(0, rows))
     outputs = found.new_zeros(len(vectors), found.shape[1]).index_copy_(0, rows, found)
     return outputs.unflatten(0, inputs.shape[:-1])
@@ -78,9 +84,21 @@ class RepeatedLinear:
         self._token = _Gather.apply(weight, self._tape)
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        """(N, I) -> (N, O)."""
-        outputs: Tensor = _Step.apply(inputs, self._weight, self._token, self._tape)
-        return outputs
+        """(..., I) -> (..., O)."""
+        outputs: Tensor = _Step.apply(inputs.flatten(0, -2), self._weight, self._token, self._tape)
+        return outputs.unflatten(0, inputs.shape[:-1])
+
+
+class RepeatedCell:
+    """The same for `nn.LSTMCell`, from its parameters in their order."""
+
+    def __init__(self, *parameters: Tensor) -> None:
+        weight_ih, weight_hh, bias_ih, bias_hh = parameters
+        self._gates = RepeatedLinear(torch.cat([weight_ih, weight_hh], 1))
+        self._bias = bias_ih + bias_hh
+
+    def __call__(self, inputs: Tensor, state: State) -> State:
+        return update(self._gates(torch.cat([inputs, state[0]], -1)) + self._bias, state[1])
 
 
 class _Step(torch.autograd.Function):

@@ -28,7 +28,7 @@ from posvc.models.interface import (
     scheduled_inputs,
 )
 from posvc.models.recording import Pool
-from posvc.models.recurrent import SteppingLstm
+from posvc.models.recurrent import SteppingLstm, real_positions
 from posvc.text.tagsets import UNIVERSAL_END, UNIVERSAL_TAGS
 
 
@@ -93,7 +93,7 @@ class Asgn(CaptionModel):
         """Eq. 1 and 2."""
         assert self.guider is not None, "only a model with a guider has a POS stage"
         summary = self.guider.summarise(videos)[captions.video]
-        logits: Tensor = self.guider(summary, captions.previous, _real(captions))
+        logits: Tensor = self.guider(summary, captions.previous, real_positions(captions))
         return logits[captions.mask]
 
     def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
@@ -104,7 +104,7 @@ class Asgn(CaptionModel):
                 decoder = self.decoder(videos)
             decoder.select(captions.video)
             previous = scheduled_inputs(decoder, captions, sampling)
-        seating, real = Seating.of(captions.video, len(videos)), _real(captions)
+        seating, real = Seating.of(captions.video, len(videos)), real_positions(captions)
         tags = self._tags(videos, captions.video, previous, real)
         gist = [part[captions.video] for part in self._gist(videos)]
         words = self._read(previous, gist, real)
@@ -211,11 +211,6 @@ class Asgn(CaptionModel):
         own = self.describer.step(context, tags, word, own)
         top = _with_shortcuts(own[0], word, gist)
         return self.classify(self.dropout(top)), (*own, *word_state, *guider_state)
-
-
-def _real(captions: Captions) -> Tensor | None:
-    """The positions to compute. A GPU does all of them, since it would wait to learn which."""
-    return None if captions.words.is_cuda else captions.mask
 
 
 def _with_shortcuts(hidden: Tensor, words: Tensor, gist: Sequence[Tensor]) -> Tensor:

@@ -1,6 +1,6 @@
 """The LSTM that attends to the video: the POS generator's, and the decoder's second layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Replay, bucket, filled_up
+from posvc.models.recurrent import RepeatedCell, RepeatedLinear, State
 
 
 class AttentionMemory(NamedTuple):
@@ -86,11 +87,23 @@ class AttendingLstm(nn.Module):
         self, memory: AttentionMemory, inputs: Tensor, cue: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Tensors (V, K, ...) -> the next hidden state and cell, and the weights (V, K, T)."""
-        query = self.query(torch.cat([cue, hidden], -1))
+        return self._step(self.query, self.cell, memory, inputs, cue, hidden, cell)
+
+    def _step(
+        self,
+        ask: Callable[[Tensor], Tensor],
+        advance: Callable[[Tensor, State], State],
+        memory: AttentionMemory,
+        inputs: Tensor,
+        cue: Tensor,
+        hidden: Tensor,
+        cell: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        query = ask(torch.cat([cue, hidden], -1))
         energy = (memory.keys[:, None] + query[:, :, None]).tanh_()  # (V, K, T, attention)
         weights = (self.score(energy)[..., 0] + memory.padding).softmax(-1)
         joined = torch.cat([inputs, weights @ memory.values], -1)
-        state = self.cell(joined.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        state = advance(joined.flatten(0, 1), (hidden.flatten(0, 1), cell.flatten(0, 1)))
         return self.state_dropout(state[0]).view_as(hidden), state[1].view_as(cell), weights
 
     def run(
@@ -129,12 +142,13 @@ class AttendingLstm(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The inputs of each position -> states and weights of all, by time."""
         cue, hidden, cell = cue[:, None], hidden[:, None], cell[:, None]
+        layers = RepeatedLinear(self.query.weight), RepeatedCell(*self.cell.parameters())
         states, attention = [], []
         for step_inputs in (each[:, None] for each in inputs):
             if (left := len(step_inputs)) < len(hidden):
                 memory = AttentionMemory(*(part[:left] for part in memory))
                 cue, hidden, cell = cue[:left], hidden[:left], cell[:left]
-            hidden, cell, weights = self.step(memory, step_inputs, cue, hidden, cell)
+            hidden, cell, weights = self._step(*layers, memory, step_inputs, cue, hidden, cell)
             cue = step_inputs[..., : cue.shape[-1]]
             states.append(hidden)
             attention.append(weights)

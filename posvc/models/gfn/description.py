@@ -13,6 +13,7 @@ from posvc.models.gfn.settings import GfnSettings
 from posvc.models.graphs import Playback, Replay, filled_up
 from posvc.models.interface import ModelDecoder, Tensors
 from posvc.models.recording import Pool
+from posvc.models.recurrent import RepeatedCell
 from posvc.models.streams import masked_mean
 from posvc.text.tagsets import COARSE_TAGS
 
@@ -69,9 +70,10 @@ class DroppingLstm(nn.Module):
         return self.dropout(hidden), cell
 
     def unroll(self, inputs: Sequence[Tensor], hidden: Tensor, cell: Tensor) -> list[Tensor]:
-        states = []
+        advance, states = RepeatedCell(*self.lstm.parameters()), []
         for words in inputs:
-            hidden, cell = self.step(words, hidden[: len(words)], cell[: len(words)])
+            hidden, cell = advance(words, (hidden[: len(words)], cell[: len(words)]))
+            hidden = self.dropout(hidden)
             states.append(hidden)
         return states
 

@@ -12,7 +12,7 @@ from torch.nn.functional import linear
 
 from posvc.models.batch import Captions, Videos
 from posvc.models.interface import StepModel, Tensors
-from posvc.models.recurrent import update
+from posvc.models.recurrent import real_positions, update, where_real
 from posvc.models.sa_lstm import SaLstmSettings
 from posvc.models.streams import JoinedStreams, masked_mean
 
@@ -48,7 +48,7 @@ class SaLstm(StepModel):
     def advance(
         self, context: Tensors, state: Tensors, previous: Tensor, position: int
     ) -> tuple[Tensor, Tensors]:
-        seen, state, _ = self._step(context, state, self._read(previous))
+        seen, state, _ = self._step(context, state, self._read(self.embed(previous)))
         return self._logits(seen), state
 
     def word_logits(self, videos: Videos, captions: Captions, sampling: float = 0.0) -> Tensor:
@@ -63,10 +63,10 @@ class SaLstm(StepModel):
         readout = self.readout.weight[:, self.lstm.hidden_size :]
         return torch.cat([self.lstm.weight_ih[:, part], readout[:, part]])
 
-    def _read(self, previous: Tensor) -> Tensor:
-        """What the last words add to the gates and the readout, with the biases."""
+    def _read(self, words: Tensor) -> Tensor:
+        """What the last words' embeddings add to the gates and the readout, with the biases."""
         bias = torch.cat([self.lstm.bias_ih + self.lstm.bias_hh, self.readout.bias])
-        return linear(self.embed(previous), self._columns(slice(self.key.in_features, None)), bias)
+        return linear(words, self._columns(slice(self.key.in_features, None)), bias)
 
     def _step(
         self, context: Tensors, state: Tensors, read: Tensor
@@ -88,8 +88,9 @@ class SaLstm(StepModel):
     def _unroll(self, videos: Videos, captions: Captions, sampling: float) -> tuple[Tensor, Tensor]:
         """What the readout sees (N, L, ...), and the attention weights (N, L, T)."""
         context, state, previous = self.teacher_inputs(videos, captions, sampling)
+        reads = where_real(self._read, self.embed(previous), real_positions(captions))
         seen, attention = [], []
-        for read in self._read(previous).split(1, dim=1):
+        for read in reads.split(1, dim=1):
             step, state, weights = self._step(context, state, read)
             seen.append(step)
             attention.append(weights)
