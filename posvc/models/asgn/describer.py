@@ -51,7 +51,7 @@ class Describer(nn.Module):
         hidden, memory = self.first_state(maps)
         state = hidden.expand_as(words[:, 0]), memory.expand_as(words[:, 0])
         video_gates = RepeatedLinear(self.video_gates.weight)
-        steps = []
+        steps: list[tuple[State, Glimpse]] = []
         for key, tag, word, gates in zip(*(part.unbind(1) for part in parts), strict=True):
             rows = None if real is None else real[:, len(steps)]
             glimpse = self.attention(context, key, tag, word, state)
