@@ -16,8 +16,11 @@ datasets:
     text: {tagger: {type: spacy}}
     tables: [recipe]
     training: # An epoch has 0.24 of MSVD's steps, and so has the time between validations.
-      gfn: {pos: {validate_every: 12}, xe: &scaled {validate_every: 240}, scst: *scaled}
-      sa-lstm: {xe: *scaled}
+      sa-lstm: {xe: {validate_every: 240}}
+      gfn: # max_epochs is cut to fit a CPU
+        pos: {validate_every: 12}
+        xe: {validate_every: 240, max_epochs: 12}
+        scst: {validate_every: 240, max_epochs: 1}
 
 backbones:
   i3d_rgb: {weights: data/msvd-543/i3d_rgb_kinetics.safetensors}
